@@ -1,0 +1,4 @@
+"""The `passerby` command."""
+
+
+def main() -> None: ...

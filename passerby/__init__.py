@@ -1,0 +1,1 @@
+"""Find the people in many fixed cameras at once."""

@@ -1,0 +1,1 @@
+"""Choosing where to look: background model, personness, crops and mosaics."""

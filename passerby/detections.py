@@ -1,0 +1,86 @@
+"""Boxes with scores: the one type in which every stage describes people in a picture."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from passerby.wire import message
+
+Floats = NDArray[np.floating[Any]]
+Boxes = Floats
+"""N × 4: x, y, width and height in pixels."""
+Box = tuple[float, float, float, float]
+Image = NDArray[Any]
+"""Height × width × 3 in BGR order, or height × width; 8 bits."""
+
+
+def as_boxes(boxes: ArrayLike) -> Boxes:
+    return np.asarray(boxes, np.float32).reshape(-1, 4)
+
+
+def areas(boxes: Boxes) -> Floats:
+    return boxes[:, 2] * boxes[:, 3]
+
+
+def centres(boxes: Boxes) -> Floats:
+    return boxes[:, :2] + boxes[:, 2:] / 2
+
+
+def intersections(a: Boxes, b: Boxes) -> Floats:
+    """The area that each box of `a` (rows) shares with each box of `b` (columns)."""
+    near = np.maximum(a[:, None, :2], b[None, :, :2])
+    far = np.minimum((a[:, :2] + a[:, 2:])[:, None], (b[:, :2] + b[:, 2:])[None])
+    sides = np.maximum(far - near, 0)
+    shared: Floats = sides[..., 0] * sides[..., 1]
+    return shared
+
+
+def iou(a: Boxes, b: Boxes) -> Floats:
+    """Intersection over union of each box of `a` (rows) with each box of `b` (columns)."""
+    shared = intersections(a, b)
+    ratio: Floats = shared / np.maximum(areas(a)[:, None] + areas(b)[None] - shared, 1e-9)
+    return ratio
+
+
+def clip(boxes: Boxes, width: float, height: float) -> Boxes:
+    """The part of each box that lies in a picture of that size."""
+    size = np.array([width, height], np.float32)
+    near = np.minimum(np.maximum(boxes[:, :2], 0), size)
+    far = np.minimum(np.maximum(boxes[:, :2] + boxes[:, 2:], near), size)
+    return np.concatenate([near, far - near], axis=1)
+
+
+@message
+class Detections:
+    """People found in one picture, in columns."""
+
+    boxes: Boxes
+    scores: Floats
+
+    @classmethod
+    def of(cls, boxes: ArrayLike = (), scores: ArrayLike = ()) -> Self:
+        """From lists or arrays of any type; with no arguments, nobody."""
+        return cls(as_boxes(boxes), np.asarray(scores, np.float32).reshape(-1))
+
+    @classmethod
+    def concatenate(cls, parts: Iterable[Self]) -> Self:
+        found = [cls.of(), *parts]
+        return cls(
+            np.concatenate([part.boxes for part in found]),
+            np.concatenate([part.scores for part in found]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, chosen: NDArray[Any] | slice) -> Self:
+        return type(self)(self.boxes[chosen], self.scores[chosen])
+
+    def suppress(self, max_iou: float) -> Self:
+        """Greedy non-maximum suppression; the result is in order of falling score."""
+        import cv2  # only the actors that see pictures pay for this import
+
+        kept = cv2.dnn.NMSBoxes(self.boxes.tolist(), self.scores.tolist(), 0, max_iou)
+        return self[np.asarray(kept, np.intp)]

@@ -1,0 +1,1 @@
+"""What users are told about: visits, zones, lines, the store and notifications."""

@@ -1,0 +1,44 @@
+"""What the pipeline needs from a detection method."""
+
+from typing import Literal, Protocol
+
+import numpy as np
+
+from passerby.detections import Detections, Floats, Image
+from passerby.wire import message
+
+
+@message
+class Calibration:
+    """A rising, piecewise-linear map from an expert's own scores to votes between 0 and 1."""
+
+    scores: tuple[float, ...] = (0.0, 1.0)
+    votes: tuple[float, ...] = (0.0, 1.0)
+
+    def __call__(self, scores: Floats) -> Floats:
+        return np.interp(scores, self.scores, self.votes).astype(np.float32)
+
+
+@message
+class Traits:
+    """How to show pictures to an expert, and how far to trust it."""
+
+    person_px: float = 96
+    """The height at which it sees a person best for its cost. Crops are scaled to this."""
+    sees: Literal["crops", "frames", "foreground"] = "crops"
+    """Mosaics of crops, whole frames only, or the whole frame's foreground mask."""
+    size_px: tuple[int, int] | None = None
+    """The width and height of a fixed input, which no mosaic should exceed."""
+    calibration: Calibration = Calibration()
+    weight: float = 1.0
+    """Its share in the `weighted` rule."""
+    provider: str = "cpu"
+    """Where it really runs."""
+
+
+class Expert(Protocol):
+    traits: Traits
+
+    def detect(self, image: Image) -> Detections:
+        """The people in a picture of any size, in its pixels, with uncalibrated scores."""
+        ...

@@ -1,0 +1,1 @@
+"""Merging the experts' answers: the join, MHSC, the rules and calibration."""

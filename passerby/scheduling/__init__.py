@@ -1,0 +1,1 @@
+"""Scaling and fair-share policies, as pure functions."""

@@ -1,0 +1,61 @@
+"""The `detectors` and `segmentation` sections: the pools that cameras share."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from passerby.sections.section import LocalPath, Section
+
+When = Literal["always", "doubt"]
+
+
+class Replicas(Section):
+    min: int = Field(1, ge=0, le=1000)
+    max: int = Field(8, ge=1, le=1000)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, value: Any) -> Any:
+        """`replicas: 3` is exactly three, and a lone `min` lifts the default `max`."""
+        if isinstance(value, int | str):
+            return {"min": value, "max": value}
+        if isinstance(value, dict) and "max" not in value and str(value.get("min")).isdigit():
+            return {**value, "max": max(int(value["min"]), cls.model_fields["max"].default)}
+        return value
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min > self.max:
+            raise ValueError(f"min ({self.min}) is above max ({self.max})")
+        return self
+
+
+class Pool(Section):
+    when: When = "always"
+    """`doubt` shows the pool only new and uncertain tracks."""
+    replicas: Replicas = Replicas()
+    provider: Literal["cpu", "cuda", "tensorrt", "openvino", "coreml"] = "cpu"
+    gpu: float = Field(0.25, gt=0, le=1)
+    """The share of a GPU that each CUDA or TensorRT replica reserves."""
+    threads: int = Field(1, ge=1, le=64)
+    """For each replica."""
+
+
+class Detector(Pool):
+    model: str
+    """A catalogue name, a Hugging Face repository, a file or folder, or `module:Class`."""
+    path: LocalPath | None = None
+    """The model's file, where it should not come from the model store."""
+    weight: float | None = Field(None, gt=0)
+    """Replaces the expert's own share in the `weighted` rule."""
+    calibration: LocalPath | None = None
+    """A file written by `passerby calibrate`."""
+    budget_ms: float | None = Field(None, gt=0)
+    """Time for each frame. Crops that do not fit are left out, the least person-like first."""
+    options: dict[str, Any] = Field({})
+    """Passed to the expert."""
+
+
+class Segmentation(Pool):
+    use: Literal["map", "mask", "none"] = "map"
+    when: When = "doubt"

@@ -1,0 +1,1 @@
+"""Following each person over time in one camera."""

@@ -1,0 +1,1 @@
+"""Sources, their timeline and packets, and the simulated site."""

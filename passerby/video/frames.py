@@ -1,0 +1,67 @@
+"""What a source gives: packets as the camera sent them, and the frames decoded from them."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from passerby.detections import Image
+from passerby.wire import message
+
+Region = tuple[int, int, int, int]
+"""x, y, width and height in whole pixels, inside the picture."""
+
+
+class Picture(Protocol):
+    """A picture as a player shows it: turned upright, with square pixels."""
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def height(self) -> int: ...
+
+    def bgr(self, region: Region | None = None, size: tuple[int, int] | None = None) -> Image:
+        """A region (by default, all), scaled to a width and height. Only it is converted."""
+        ...
+
+    def grey(self, size: tuple[int, int]) -> Image:
+        """The whole picture's brightness, reduced to a width and height."""
+        ...
+
+
+@dataclass(frozen=True)
+class Frame:
+    index: int
+    """Counts the source's frames from 0, and restarts when a file loops."""
+    pts_s: float
+    """On the camera's timeline, which only rises."""
+    time_s: float
+    """Unix time of arrival."""
+    picture: Picture
+
+
+@message
+class Format:
+    """What is needed to decode, play or store a stream's packets."""
+
+    codec: str
+    """FFmpeg's name: h264, hevc, mjpeg."""
+    extradata: bytes
+    width: int
+    height: int
+    """As coded, before `rotation` and `pixel_aspect`."""
+    rotation: int = 0
+    pixel_aspect: float = 1.0
+    playable: bool = False
+    """Whether a browser takes it untouched over WebRTC."""
+
+
+@message
+class Packet:
+    data: bytes
+    pts_s: float
+    """On the same timeline as the frames."""
+    dts_s: float
+    time_s: float
+    """Unix time of arrival."""
+    key: bool
+    format: Format
