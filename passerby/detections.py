@@ -28,20 +28,33 @@ def centres(boxes: Boxes) -> Floats:
     return boxes[:, :2] + boxes[:, 2:] / 2
 
 
+def paired_intersections(a: Boxes, b: Boxes) -> Floats:
+    """The area that each box of `a` shares with the box of `b` in its position. Broadcasts."""
+    width, height = (
+        np.minimum(a[..., k] + a[..., k + 2], b[..., k] + b[..., k + 2])
+        - np.maximum(a[..., k], b[..., k])
+        for k in (0, 1)
+    )
+    shared: Floats = np.maximum(width, 0) * np.maximum(height, 0)
+    return shared
+
+
+def paired_iou(a: Boxes, b: Boxes) -> Floats:
+    """Intersection over union of each box of `a` with the box of `b` in its position."""
+    shared = paired_intersections(a, b)
+    union = a[..., 2] * a[..., 3] + b[..., 2] * b[..., 3] - shared
+    ratio: Floats = shared / np.maximum(union, 1e-9)
+    return ratio
+
+
 def intersections(a: Boxes, b: Boxes) -> Floats:
     """The area that each box of `a` (rows) shares with each box of `b` (columns)."""
-    near = np.maximum(a[:, None, :2], b[None, :, :2])
-    far = np.minimum((a[:, :2] + a[:, 2:])[:, None], (b[:, :2] + b[:, 2:])[None])
-    sides = np.maximum(far - near, 0)
-    shared: Floats = sides[..., 0] * sides[..., 1]
-    return shared
+    return paired_intersections(a[:, None], b[None])
 
 
 def iou(a: Boxes, b: Boxes) -> Floats:
     """Intersection over union of each box of `a` (rows) with each box of `b` (columns)."""
-    shared = intersections(a, b)
-    ratio: Floats = shared / np.maximum(areas(a)[:, None] + areas(b)[None] - shared, 1e-9)
-    return ratio
+    return paired_iou(a[:, None], b[None])
 
 
 def clip(boxes: Boxes, width: float, height: float) -> Boxes:

@@ -1,13 +1,25 @@
-"""Scores detections against ground truth: AUC-PR by MHSC, COCO's AP50, and F1."""
+"""Scores detections against ground truth: AUC-PR by MHSC, COCO's AP50, and F1.
 
-from collections.abc import Mapping
+AUC-PR follows García-Martín and Martínez (2015), section 5.1: a person can be found only once,
+and a second box on them is a false alarm.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from passerby.detections import Detections, Floats, iou
-from passerby.fusion.mhsc import matches
+from passerby.detections import Boxes, Detections, Floats, paired_iou
+from passerby.fusion.mhsc import paired_matches
+from passerby.fusion.pairs import pairs_between
 from passerby.fusion.sequence import Sightings
+
+Criterion = Callable[[Boxes, Boxes], NDArray[np.bool_]]
+
+HIT, FALSE_ALARM, IGNORED = 1, 0, -1
+_COCO_RECALLS = np.linspace(0, 1, 101)
 
 
 @dataclass(frozen=True)
@@ -19,29 +31,34 @@ class Curve:
     recall: Floats
 
     @classmethod
-    def of(cls, scores: Floats, hits: Floats, people: int) -> "Curve":
-        """From detections in order of falling score, each a hit (1) or a false alarm (0)."""
-        last = np.flatnonzero(np.diff(scores, append=-np.inf))  # no threshold parts equal scores
-        found = np.cumsum(hits)[last]
-        return cls(scores[last], found / (last + 1), found / max(people, 1))
+    def of(cls, scores: Floats, verdicts: NDArray[np.int8], people: int) -> Self:
+        counted = np.flatnonzero(verdicts != IGNORED)
+        order = counted[np.argsort(-scores[counted])]
+        falling = scores[order]
+        last = np.flatnonzero(np.diff(falling, append=-np.inf))  # no threshold parts equal scores
+        hits = np.cumsum(verdicts[order], dtype=np.float64)[last]
+        return cls(falling[last], hits / (last + 1), hits / max(people, 1))
+
+    @property
+    def auc(self) -> float:
+        """The precision at each true detection, summed, over the number of people."""
+        return float(np.diff(self.recall, prepend=0) @ self.precision)
 
     @property
     def f1(self) -> Floats:
-        total = np.maximum(self.precision + self.recall, 1e-12)
-        return 2 * self.precision * self.recall / total
+        return 2 * self.precision * self.recall / np.maximum(self.precision + self.recall, 1e-12)
 
 
 @dataclass(frozen=True)
 class Accuracy:
     curve: Curve
-    """By MHSC matching."""
+    """By MHSC matching, like every figure but `ap50`."""
     ap50: float
     people: int
 
     @property
     def auc(self) -> float:
-        """The precision at each true detection, summed, over the number of people."""
-        return float(np.diff(self.curve.recall, prepend=0) @ self.curve.precision)
+        return self.curve.auc
 
     @property
     def f1(self) -> float:
@@ -58,28 +75,48 @@ class Accuracy:
         return float(self.curve.f1[kept - 1]) if kept else 0.0
 
 
-def evaluate(found: Mapping[int, Detections], truth: Sightings) -> Accuracy:
-    """Scores the frames that are keys of `found`."""
-    truth = truth[np.isin(truth.frames, list(found))]
-    by_frame = truth.by_frame()
+def evaluate(found: Mapping[int, Detections] | Sightings, truth: Sightings) -> Accuracy:
+    """Scores `Sightings` on every frame, and a mapping on the frames that are its keys."""
+    if not isinstance(found, Sightings):
+        truth = truth[np.isin(truth.frames, list(found))]
+        found = Sightings.from_frames(found)
     people = int(np.count_nonzero(truth.scores))
-    curves = []
-    for mhsc in (True, False):
-        scores, hits = [], []
-        for frame, boxes in found.items():
-            real = by_frame.get(frame, Detections.of())
-            fit = iou(real.boxes, boxes.boxes)
-            fit = fit * (matches(real.boxes, boxes.boxes) if mhsc else fit >= 0.5)
-            for j in np.argsort(-boxes.scores, kind="stable"):
-                counted = fit[:, j] * (real.scores != 0)
-                if counted.any():
-                    fit[counted.argmax()] = 0
-                elif fit[:, j].any():
-                    continue
-                scores.append(boxes.scores[j])
-                hits.append(counted.any())
-        order = np.argsort(-np.array(scores), kind="stable")
-        curves.append(Curve.of(np.array(scores)[order], np.array(hits)[order], people))
-    envelope = np.append(np.maximum.accumulate(curves[1].precision[::-1])[::-1], 0)
-    ap50 = envelope[np.searchsorted(curves[1].recall, np.linspace(0, 1, 101))].mean()
-    return Accuracy(curves[0], float(ap50), people)
+    curve = Curve.of(found.scores, judge(found, truth), people)
+    return Accuracy(curve, _ap50(found, truth, people), people)
+
+
+def judge(
+    found: Sightings, truth: Sightings, match: Criterion = paired_matches
+) -> NDArray[np.int8]:
+    """HIT, FALSE_ALARM or IGNORED for each detection.
+
+    By falling score, each takes the free person that it matches with the highest IoU. It takes
+    one who counts neither way only if there is no other, and is then ignored.
+    """
+    order = np.lexsort((-found.scores, found.frames))
+    found, truth = found[order], truth[np.argsort(truth.frames, kind="stable")]
+    low, high = (np.searchsorted(truth.frames, found.frames, side) for side in ("left", "right"))
+    ignored = truth.scores == 0
+    taken = [-1] * len(found)
+    free = [True] * len(truth)
+    for box, person in pairs_between(low, high):
+        boxes, people = found.boxes.take(box, axis=0), truth.boxes.take(person, axis=0)
+        near = np.flatnonzero(match(people, boxes))
+        fit = paired_iou(people[near], boxes[near])
+        near = near[np.lexsort((-near, -fit, ignored[person[near]], box[near]))]
+        for i, j in zip(box[near].tolist(), person[near].tolist(), strict=True):
+            if taken[i] < 0 and free[j]:
+                taken[i], free[j] = j, False
+    verdicts = np.empty(len(found), np.int8)
+    verdicts[order] = np.append(np.where(ignored, IGNORED, HIT), FALSE_ALARM)[taken]
+    return verdicts
+
+
+def _ap50(found: Sightings, truth: Sightings, people: int) -> float:
+    """As pycocotools gives it, with no limit on the boxes in a frame."""
+    verdicts = judge(found, truth, lambda a, b: paired_iou(a, b) >= 0.5)
+    verdicts = verdicts[np.lexsort((found.frames, -found.scores))]
+    hits = np.cumsum(verdicts[verdicts != IGNORED], dtype=np.float64)
+    precision = np.append(hits / np.arange(1, len(hits) + 1), 0)
+    envelope = np.maximum.accumulate(precision[::-1])[::-1]
+    return float(envelope[np.searchsorted(hits / max(people, 1), _COCO_RECALLS)].mean())

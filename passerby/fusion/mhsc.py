@@ -3,34 +3,42 @@
 García-Martín and Martínez (2015), section 4.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from passerby.detections import Boxes, Detections, Floats, areas, centres, intersections, iou
+from passerby.detections import Boxes, Detections, Floats, paired_intersections, paired_iou
+from passerby.fusion.pairs import Integers, pairs_between
+from passerby.fusion.sequence import Sightings
 
 MIN_COVER = 0.5
-"""Each box must have more than this share of its area inside the other."""
+"""Cover and overlap: each box must have more than this share of its area inside the other."""
 MAX_DISTANCE = 0.5
 """Between centres, in half-widths and half-heights of the reference box."""
 
 
 def matches(reference: Boxes, others: Boxes) -> NDArray[np.bool_]:
     """Whether each reference box (rows) and each other box (columns) are the same person."""
-    larger = np.maximum(areas(reference)[:, None], areas(others)[None])
-    covered = intersections(reference, others) > MIN_COVER * larger
-    half = np.maximum(reference[:, None, 2:] / 2, 1e-9)
-    offset = (centres(others)[None] - centres(reference)[:, None]) / half
-    matched: NDArray[np.bool_] = covered & (np.square(offset).sum(axis=2) <= MAX_DISTANCE**2)
+    return paired_matches(reference[:, None], others[None])
+
+
+def paired_matches(reference: Boxes, others: Boxes) -> NDArray[np.bool_]:
+    """Whether each reference box and the other box in its position are the same person."""
+    x, y, width, height = (reference[..., k] for k in range(4))
+    x2, y2, width2, height2 = (others[..., k] for k in range(4))
+    larger = np.maximum(width * height, width2 * height2)
+    covered = paired_intersections(reference, others) > MIN_COVER * larger
+    across = (2 * (x2 - x) + width2 - width) / np.maximum(width, 1e-6)
+    down = (2 * (y2 - y) + height2 - height) / np.maximum(height, 1e-6)
+    matched: NDArray[np.bool_] = covered & (across * across + down * down <= MAX_DISTANCE**2)
     return matched
 
 
 @dataclass(frozen=True)
 class Groups:
-    """One row for each person that at least one expert found, in order of falling top vote."""
+    """One row for each person that an expert found, by frame and then by falling top vote."""
 
     experts: tuple[str, ...]
     """Sorted; the columns of `votes`."""
@@ -38,50 +46,61 @@ class Groups:
     """The mean of each group's boxes (equation 4)."""
     votes: Floats
     """NaN where an expert has no box in the group."""
+    frames: Integers
 
     def __len__(self) -> int:
         return len(self.boxes)
 
 
-def group(found: Mapping[str, Detections]) -> Groups:
-    """Groups the experts' boxes of one frame, whatever the order of experts and boxes.
+def group(
+    found: Mapping[str, Detections] | Mapping[str, Sightings],
+    weights: Mapping[str, float] | None = None,
+) -> Groups:
+    """Groups the experts' boxes, of one frame or of many, whatever their order.
 
     Boxes are taken by falling score. Each joins the group whose first box it matches with the
     highest IoU, unless its expert is in that group already, or else starts a group.
+
+    With `weights`, as for the `weighted` rule, each box counts in the mean by its expert's
+    weight times its vote, so that a weak expert cannot drag a good box off its person.
     """
     experts = tuple(sorted(found))
-    parts = [found[expert] for expert in experts]
-    every = Detections.concatenate(parts)
-    source = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    order = np.lexsort((*every.boxes.T[::-1], -every.scores))
-    boxes, scores, source = every.boxes[order], every.scores[order], source[order]
-
-    if sum(len(part) > 0 for part in parts) < 2:
-        votes = np.full((len(boxes), len(experts)), np.nan, np.float32)
-        votes[np.arange(len(boxes)), source] = scores
-        return Groups(experts, boxes, votes)
-
-    first, later = np.nonzero(matches(boxes, boxes) & (source[:, None] != source))
-    fit = iou(boxes, boxes)[first, later]
-    _, row = np.unique(_leaders(source, first, later, fit), return_inverse=True)
-    sizes = np.bincount(row)
-    sums = np.zeros((len(sizes), 4))
-    np.add.at(sums, row, boxes)
-    votes = np.full((len(sizes), len(experts)), np.nan, np.float32)
+    frames, boxes, scores, source = _in_order([found[expert] for expert in experts])
+    if len(boxes) == 0 or source.min() == source.max():
+        row = np.arange(len(boxes))
+    else:
+        leader = _leaders(frames, boxes, source)
+        leads = leader == np.arange(len(leader))
+        row = (np.cumsum(leads) - 1)[leader]
+        share = np.ones(len(row))
+        if weights is not None:
+            share = np.array([weights[expert] for expert in experts])[source] * scores + 1e-12
+        sums = np.stack([np.bincount(row, side * share) for side in boxes.T], axis=1)
+        frames, boxes = frames[leads], (sums / np.bincount(row, share)[:, None]).astype(np.float32)
+    votes = np.full((len(boxes), len(experts)), np.nan, np.float32)
     votes[row, source] = scores
-    return Groups(experts, (sums / sizes[:, None]).astype(np.float32), votes)
+    return Groups(experts, boxes, votes, frames)
 
 
-def _leaders(
-    source: NDArray[Any], first: NDArray[Any], later: NDArray[Any], fit: Floats
-) -> list[int]:
-    """For each box, the first box of its group, given the pairs that match."""
-    order = np.lexsort((-fit, later))
+def _in_order(parts: Sequence[Detections | Sightings]) -> tuple[Integers, Boxes, Floats, Integers]:
+    """Frames, boxes, scores and experts: by frame, by falling score, then by coordinates."""
+    every = Sightings.concatenate(parts)
+    source = np.repeat(np.arange(len(parts)), np.array([len(part) for part in parts], np.intp))
+    order = np.lexsort((*every.boxes.T[::-1], -every.scores, every.frames))
+    return every.frames[order], every.boxes[order], every.scores[order], source[order]
+
+
+def _leaders(frames: Integers, boxes: Boxes, source: Integers) -> Integers:
+    """For each box, the first box of its group."""
     expert = source.tolist()
     leader = list(range(len(expert)))
-    taken = set()
-    for a, b in zip(first[order].tolist(), later[order].tolist(), strict=True):
-        if a < b and leader[a] == a and leader[b] == b and (a, expert[b]) not in taken:
-            leader[b] = a
-            taken.add((a, expert[b]))
-    return leader
+    members = [1 << column for column in expert]  # one bit for each expert in a box's group
+    for later, first in pairs_between(np.searchsorted(frames, frames), np.arange(len(frames))):
+        reference, others = boxes.take(first, axis=0), boxes.take(later, axis=0)
+        near = np.flatnonzero(paired_matches(reference, others) & (source[first] != source[later]))
+        near = near[np.lexsort((-paired_iou(reference[near], others[near]), later[near]))]
+        for a, b in zip(first[near].tolist(), later[near].tolist(), strict=True):
+            if leader[a] == a and leader[b] == b and not members[a] & members[b]:
+                leader[b] = a
+                members[a] |= members[b]
+    return np.array(leader)

@@ -1,6 +1,6 @@
 """The boxes of a whole recording in columns, so that a million of them need no loop."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,10 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from passerby.detections import Boxes, Detections, Floats, as_boxes
-
-Integers = NDArray[np.integer[Any]]
-
-_PAIRS_AT_ONCE = 1 << 16  # their columns stay in the processor's cache
+from passerby.fusion.pairs import Integers
 
 
 @dataclass(frozen=True)
@@ -32,8 +29,23 @@ class Sightings:
     @classmethod
     def from_frames(cls, found: Mapping[int, Detections]) -> Self:
         every = Detections.concatenate(found.values())
-        frames = np.repeat(list(found), [len(part) for part in found.values()] or 0)
-        return cls.of(frames, every.boxes, every.scores)
+        counts = np.array([len(part) for part in found.values()], np.intp)
+        return cls.of(np.repeat(list(found), counts), every.boxes, every.scores)
+
+    @classmethod
+    def concatenate(cls, parts: Iterable["Sightings | Detections"]) -> Self:
+        """Detections are taken as frame 0."""
+        every = [cls.of(), *parts]
+        return cls(
+            np.concatenate(
+                [
+                    p.frames if isinstance(p, Sightings) else np.zeros(len(p), np.int64)
+                    for p in every
+                ]
+            ),
+            np.concatenate([part.boxes for part in every]),
+            np.concatenate([part.scores for part in every]),
+        )
 
     def by_frame(self) -> dict[int, Detections]:
         """The frames that have a box, in order."""
@@ -48,17 +60,3 @@ class Sightings:
 
     def __getitem__(self, chosen: NDArray[Any] | slice) -> Self:
         return type(self)(self.frames[chosen], self.boxes[chosen], self.scores[chosen])
-
-
-def pairs_between(low: Integers, high: Integers) -> Iterator[tuple[Integers, Integers]]:
-    """Every (i, j) with low[i] <= j < high[i], in batches of bounded size."""
-    counts = high - low
-    ends = np.cumsum(counts)
-    start = 0
-    while start < len(low):
-        before = ends[start] - counts[start]
-        stop = max(int(np.searchsorted(ends, before + _PAIRS_AT_ONCE)), start + 1)
-        span = slice(start, stop)
-        i = np.repeat(np.arange(start, stop), counts[span])
-        yield i, np.arange(before, ends[stop - 1]) + np.repeat((high - ends)[span], counts[span])
-        start = stop
