@@ -1,10 +1,13 @@
 """The `detectors` and `segmentation` sections: the pools that cameras share."""
 
+from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from passerby.sections.section import LocalPath, Section
+from passerby.errors import InputError
+from passerby.experts.catalogue import canonical, kind_of
+from passerby.sections.section import LocalPath, Section, locate
 
 When = Literal["always", "doubt"]
 
@@ -54,6 +57,20 @@ class Detector(Pool):
     """Time for each frame. Crops that do not fit are left out, the least person-like first."""
     options: dict[str, Any] = Field({})
     """Passed to the expert."""
+
+    @field_validator("model")
+    @classmethod
+    def _resolve(cls, model: str, info: ValidationInfo) -> str:
+        """Makes files absolute, so that the name means the same in every process."""
+        try:
+            kind = kind_of(model, locate(Path(), info))
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        if kind == "class":
+            source, _, name = model.rpartition(":")
+            file = locate(Path(source.removesuffix(".py") + ".py"), info)
+            return f"{file}:{name}" if source.endswith(".py") or file.is_file() else model
+        return str(locate(Path(model), info)) if kind == "path" else canonical(model)
 
 
 class Segmentation(Pool):

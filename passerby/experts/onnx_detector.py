@@ -1,0 +1,206 @@
+"""An expert made of someone else's ONNX export: YOLOX, the YOLO line, or the DETR line."""
+
+import ast
+import json
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import onnx
+from pydantic import Field
+
+from passerby.detections import Detections, Image, areas, clip
+from passerby.errors import InputError
+from passerby.experts.expert import Traits
+from passerby.experts.families import Family, Pixels, recognise
+from passerby.experts.runtime import Session, Tensor, pad, pad_to_multiple
+from passerby.sections.detectors import Pool
+from passerby.sections.section import Section
+
+PERSON_PX = {"yolox": 64, "detr": 96}
+OTHER_PERSON_PX = 80
+USUAL_SIDE_PX = 640
+MAX_IOU = 0.5
+DETR_CONTEXT_PX = 224
+"""DETR misplaces its boxes in a picture with shorter sides than this."""
+PERSON_NAMES = ("person", "pedestrian", "people", "human")
+IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32).reshape(3, 1, 1)
+IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32).reshape(3, 1, 1)
+TYPES = {"tensor(float16)": np.float16, "tensor(int64)": np.int64, "tensor(int32)": np.int32}
+
+
+class OnnxOptions(Section):
+    person_class: int | None = Field(None, ge=0)
+    """The index of the person class, where the model does not name its classes."""
+    size: tuple[int, int] | None = None
+    """A width and height to pad every picture to, for a dynamic model that needs one size."""
+    pixels: Pixels | None = None
+    """What the model takes, where that is not what its family takes."""
+    file: str | None = None
+    """Which ONNX file of a folder or repository to use."""
+
+
+def _settings(model: Path, name: str) -> dict[str, Any]:
+    """A JSON file of a Hugging Face export, which lies beside the model or beside its `onnx/`."""
+    folder = model.parent.parent if model.parent.name == "onnx" else model.parent
+    try:
+        return dict(json.loads((folder / name).read_text("utf-8-sig")))
+    except FileNotFoundError:
+        return {}
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"{folder / name}: not a JSON object ({error}). Fix or remove it."
+        ) from error
+
+
+def _with_free_size(path: Path) -> bytes:
+    """The model with its height and width made symbolic."""
+    model = onnx.load(path)
+    del model.graph.value_info[:]
+    for axis, name in ((2, "height"), (3, "width")):
+        model.graph.input[0].type.tensor_type.shape.dim[axis].dim_param = name
+    model.graph.output[0].type.tensor_type.shape.dim[1].dim_param = "cells"
+    return bytes(model.SerializeToString())
+
+
+class OnnxDetector:
+    def __init__(self, path: Path, pool: Pool, options: OnnxOptions) -> None:
+        self._session = Session(path, pool)
+        self._input, fixed = self._picture_input()
+        self._size = fixed or options.size
+        self._pixels: Pixels = "rgb"
+        self.family = self._recognise(self._size or (USUAL_SIDE_PX, USUAL_SIDE_PX))
+        self._pixels = options.pixels or self._stated_pixels() or self.family.pixels
+        self._person = self._person_class(options.person_class)
+        if self.family.name in ("rt-detr", "yolov10"):
+            # Both pick a fixed number of cells, and RT-DETR's anchors are made for one size.
+            self._size = self._size or (USUAL_SIDE_PX, USUAL_SIDE_PX)
+        # TensorRT and Core ML compile a model again for each size, so they keep the fixed one.
+        elif self.family.name == "yolox" and fixed and pool.provider not in ("tensorrt", "coreml"):
+            self._free_size(pool, fixed)
+        self.traits = Traits(
+            person_px=PERSON_PX.get(self.family.name, OTHER_PERSON_PX),
+            size_px=self._size,
+            provider=self._session.provider,
+        )
+
+    def detect(self, image: Image) -> Detections:
+        height, width = image.shape[:2]
+        shown, scale = self._fit(image)
+        outputs = self._run(shown)
+        answer = [outputs[name] for name in self.family.outputs]
+        found = self.family.decode(answer, (shown.shape[1], shown.shape[0]), self._person)
+        found = Detections.of(clip(found.boxes / scale, width, height), found.scores)
+        return found[areas(found.boxes) > 0].suppress(MAX_IOU)
+
+    def _fit(self, image: Image) -> tuple[Image, float]:
+        """Pads a picture, and shrinks it only if it must: crops come at the scale that suits."""
+        height, width = image.shape[:2]
+        if self._size is None:
+            if self.family.name == "detr":
+                image = pad(image, max(width, DETR_CONTEXT_PX), max(height, DETR_CONTEXT_PX))
+            return pad_to_multiple(image, self.family.side_step_px), 1.0
+        scale = min(1.0, self._size[0] / width, self._size[1] / height)
+        if scale < 1:
+            smaller = (max(1, round(width * scale)), max(1, round(height * scale)))
+            image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
+        return pad(image, *self._size), scale
+
+    def _run(self, shown: Image) -> dict[str, Tensor]:
+        height, width = shown.shape[:2]
+        planes = shown.transpose(2, 0, 1)
+        picture = np.ascontiguousarray(
+            planes if self._pixels == "bgr" else planes[::-1], np.float32
+        )
+        if self._pixels != "bgr":
+            picture /= 255
+        if self._pixels == "imagenet":
+            picture = (picture - IMAGENET_MEAN) / IMAGENET_DEVIATION
+        feeds = {self._input: picture[None]}
+        if mask := self._session.inputs.get("pixel_mask"):
+            sides = zip(mask.shape, (1, height, width), strict=True)
+            feeds["pixel_mask"] = np.ones([d if isinstance(d, int) else ours for d, ours in sides])
+        if "orig_target_sizes" in self._session.inputs:
+            feeds["orig_target_sizes"] = np.array([[width, height]])
+        for name, value in feeds.items():
+            kind = TYPES.get(self._session.inputs[name].type, np.float32)
+            feeds[name] = value.astype(kind, copy=False)
+        return dict(zip(self._session.outputs, self._session.run(feeds), strict=True))
+
+    def _refuse(self, cause: str) -> InputError:
+        return InputError(
+            f"{self._session.path}: {cause}. Passerby reads ONNX exports of YOLOX, YOLOv5, v8, v10, "
+            "v11, DETR, RT-DETR and D-FINE; wrap any other model in a class (docs/models.md)."
+        )
+
+    def _picture_input(self) -> tuple[str, tuple[int, int] | None]:
+        """The input that takes the picture, and its width and height if they are fixed."""
+        for name, declared in self._session.inputs.items():
+            if len(declared.shape) == 4:
+                batch, channels, height, width = (
+                    side if isinstance(side, int) and side > 0 else None for side in declared.shape
+                )
+                if batch not in (1, None):
+                    raise self._refuse(f"it takes batches of {batch}; export it with a batch of 1")
+                if channels in (3, None):
+                    return name, (width, height) if width and height else None
+        raise self._refuse("no input takes a picture as batch × 3 × height × width")
+
+    def _recognise(self, size: tuple[int, int]) -> Family:
+        try:
+            outputs = self._run(pad(np.zeros((0, 0, 3), np.uint8), *size))
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise self._refuse(
+                f"it fails on a {size[0]}×{size[1]} picture ({error}); "
+                "if it needs another size, set `options: {size: [WIDTH, HEIGHT]}`"
+            ) from error
+        family = recognise(outputs, size)
+        if family is None:
+            shapes = ", ".join(f"{name} {list(each.shape)}" for name, each in outputs.items())
+            raise self._refuse(f"its outputs ({shapes}) are not those of a known detector")
+        return family
+
+    def _free_size(self, pool: Pool, fixed: tuple[int, int]) -> None:
+        """YOLOX is exported at one size, but most exports work at any once they are allowed to."""
+        original, step = self._session, self.family.side_step_px
+        try:
+            self._session = Session(original.path, pool, _with_free_size(original.path))
+            freed = self._recognise((fixed[0] + step, step)) == self.family
+        except InputError:
+            freed = False
+        if freed:
+            self._size = None
+        else:
+            self._session = original
+
+    def _stated_pixels(self) -> Pixels | None:
+        if self._input != "pixel_values":
+            return None
+        normalise = _settings(self._session.path, "preprocessor_config.json").get("do_normalize")
+        return None if normalise is None else "imagenet" if normalise else "rgb"
+
+    def _class_names(self) -> dict[Any, Any]:
+        if self._input == "pixel_values":
+            return dict(_settings(self._session.path, "config.json").get("id2label", {}))
+        try:  # Ultralytics writes a Python literal
+            names = ast.literal_eval(self._session.metadata.get("names", "{}"))
+            return dict(enumerate(names) if isinstance(names, list) else names)
+        except (ValueError, SyntaxError, TypeError):
+            return {}
+
+    def _person_class(self, chosen: int | None) -> int:
+        path, classes = self._session.path, self.family.classes
+        if chosen is None and (names := self._class_names()):
+            people = [int(i) for i, name in names.items() if str(name).lower() in PERSON_NAMES]
+            if not people:
+                raise InputError(
+                    f"{path}: none of its classes is called person. If one of them is people, "
+                    "give its index as `options: {person_class: N}`."
+                )
+            chosen = people[0]
+        if chosen is None:
+            chosen = 1 if classes == 91 else 0  # COCO's original numbering starts at 1
+        if classes is not None and chosen >= classes:
+            raise InputError(f"{path}: it has no class {chosen}. Choose from 0 to {classes - 1}.")
+        return chosen

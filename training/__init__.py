@@ -1,0 +1,1 @@
+"""Trains the models that ship with Passerby. Needs the `train` extra (PyTorch)."""
