@@ -1,8 +1,11 @@
 """A site, as topology.yaml describes it."""
 
-from pydantic import Field
+from typing import Any, Self
+from zoneinfo import ZoneInfo
 
-from passerby.sections.cameras import Camera
+from pydantic import Field, field_validator, model_validator
+
+from passerby.sections.cameras import Camera, CameraDefaults
 from passerby.sections.detectors import Detector, Pool, Segmentation
 from passerby.sections.events import Receiver, Retention
 from passerby.sections.fusion import Fusion
@@ -11,6 +14,15 @@ from passerby.sections.viewer import Viewer
 
 SEGMENTATION = "segmentation"
 """The name of the segmentation's pool."""
+MAX_CAMERAS = 1000
+
+
+class Conflict(ValueError):
+    """A key whose value does not agree with the rest of the topology."""
+
+    def __init__(self, cause: str, *location: str) -> None:
+        super().__init__(cause)
+        self.location = location
 
 
 def _default_detectors() -> dict[str, Detector]:
@@ -20,8 +32,12 @@ def _default_detectors() -> dict[str, Detector]:
 class Topology(Section):
     name: Name = "passerby"
     """Tells this site from others on the same machine, cluster or MQTT broker."""
-    cameras: dict[Name, Camera] = Field(min_length=1)
+    camera_defaults: CameraDefaults = Field(default_factory=CameraDefaults)
+    """Keys for every camera that does not set them itself."""
+    cameras: dict[Name, Camera] = Field(min_length=1, max_length=MAX_CAMERAS)
+    """The cameras, by name."""
     detectors: dict[Name, Detector] = Field(default_factory=_default_detectors, min_length=1)
+    """The detector pools, by name."""
     segmentation: Segmentation = Field(default_factory=Segmentation)
     fusion: Fusion = Field(default_factory=Fusion)
     latency_s: float = Field(1.0, ge=0.1, le=60)
@@ -33,6 +49,44 @@ class Topology(Section):
     retention: Retention = Field(default_factory=Retention)
     time_zone: str | None = None
     """An IANA name, such as Europe/Madrid; by default, the machine's."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_camera_defaults(cls, site: Any) -> Any:
+        if not isinstance(site, dict):
+            return site
+        defaults, cameras = site.get("camera_defaults"), site.get("cameras")
+        if not isinstance(defaults, dict) or not isinstance(cameras, dict):
+            return site
+        own = {name: {"source": c} if isinstance(c, str) else c for name, c in cameras.items()}
+        merged = {name: defaults | c if isinstance(c, dict) else c for name, c in own.items()}
+        return site | {"cameras": merged}
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_time_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError("is not a time zone. Use a name such as Europe/Madrid") from None
+
+    @model_validator(mode="after")
+    def _pools_agree(self) -> Self:
+        if SEGMENTATION in self.detectors:
+            cause = "that name belongs to the segmentation's own pool. Choose another"
+            raise Conflict(cause, "detectors", SEGMENTATION)
+        if all(detector.when != "always" for detector in self.detectors.values()):
+            cause = "none has `when: always`, so nobody would ever be found. Give it to one"
+            raise Conflict(cause, "detectors")
+        if self.fusion.min_matches > len(self.detectors):
+            cause = f"is more than the number of detectors, {len(self.detectors)}. Lower it"
+            raise Conflict(cause, "fusion", "min_matches")
+        for name, pool in self.pools.items():
+            if pool.when == "always" and pool.replicas.min == 0:
+                section = (SEGMENTATION,) if name == SEGMENTATION else ("detectors", name)
+                cause = "a pool with `when: always` is never idle, so it needs at least 1"
+                raise Conflict(cause, *section, "replicas", "min")
+        return self
 
     @property
     def pools(self) -> dict[str, Pool]:

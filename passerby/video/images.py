@@ -1,0 +1,89 @@
+"""A folder of images as a source."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from passerby.sections.cameras import Camera
+from passerby.video.decoder import Decoder
+from passerby.video.faults import SourceError, explain
+from passerby.video.frames import Format, Packet
+from passerby.video.timeline import Timeline
+
+_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm"}
+_CODECS = {
+    b"\xff\xd8": "mjpeg",
+    b"\x89P": "png",
+    b"BM": "bmp",
+    b"RI": "webp",
+    b"II": "tiff",
+    b"MM": "tiff",
+    b"P5": "pgm",
+    b"P6": "ppm",
+}
+"""By the first bytes, since a suffix is often wrong."""
+_USUAL_FPS = 25.0
+_MAX_IMAGE_BYTES = 256 << 20
+
+
+class ImageFolder:
+    """Plays in the order of the names, with 2 before 10. Without `fps`, all are analysed."""
+
+    ends, paced, truncated = True, False, False
+
+    def __init__(self, source: str, camera: Camera) -> None:
+        try:
+            found = [path for path in Path(source).iterdir() if _is_image(path)]
+        except OSError as error:
+            raise explain(source, error) from None
+        if not found:
+            raise SourceError(source, "the folder has no images. Name a video file in it instead")
+        self._source = source
+        self._paths = sorted(found, key=_natural_order)
+        self._rate = camera.fps or min(camera.detect_fps, _USUAL_FPS)
+        self.fps: float | None = self._rate
+        self.frames: int | None = len(found)
+        self.damaged = 0
+
+    def packets(self, timeline: Timeline) -> Iterator[Packet]:
+        timeline.restart(1 / self._rate)
+        format = None
+        for index, path in enumerate(self._paths):
+            pts_s, dts_s = timeline.place(None, key=True)
+            data = _read(path)
+            codec = _CODECS.get(data[:2])
+            if codec and (format is None or codec != format.codec):
+                format = _format_of(codec, data)
+            if codec and format:
+                yield Packet(data, pts_s, dts_s, 0.0, True, format, index)
+            else:
+                self.damaged += 1
+        if self.damaged == len(self._paths):
+            raise SourceError(self._source, "none of its images can be read. Check that they open")
+
+    def close(self) -> None:
+        """Nothing stays open between images."""
+
+
+def _is_image(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")
+
+
+def _natural_order(path: Path) -> list[tuple[int, str]]:
+    pieces = re.split(r"(\d+)", path.stem.lower())
+    return [(int(piece), "") if piece.isdecimal() else (-1, piece) for piece in pieces]
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes() if path.stat().st_size <= _MAX_IMAGE_BYTES else b""
+    except OSError:
+        return b""
+
+
+def _format_of(codec: str, data: bytes) -> Format | None:
+    decoder = Decoder()
+    frames = decoder.decode(Packet(data, 0, 0, 0, True, Format(codec, b"", 0, 0)))
+    for frame in frames + decoder.flush():
+        return Format(codec, b"", frame.picture.width, frame.picture.height)
+    return None

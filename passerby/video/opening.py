@@ -1,0 +1,112 @@
+"""What FFmpeg must be told to open each kind of source quickly and safely."""
+
+import sys
+import time
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from passerby.sections.cameras import Camera
+from passerby.video import address
+from passerby.video.decoder import MAX_PIXELS
+from passerby.video.faults import NOT_VIDEO, SourceError, explain
+
+SILENCE_S = 8.0
+"""How long a stream that has begun may send nothing before it is opened again."""
+_SEGMENT_SILENCE_S = 30.0
+"""The same for HLS, which is silent between its segments."""
+_Timeouts = tuple[float, float]
+"""For opening, and for each read."""
+_NETWORK_PROTOCOLS = "rtp,udp,tcp,tls,http,https,httpproxy,rtmp,rtmps,crypto,data"
+"""Leaves out `file`, so that a remote playlist cannot name anything on this machine."""
+_TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
+"""FFmpeg plays a text file as a video of a terminal."""
+_UDP_BUFFER_BYTES = 4 << 20
+"""Holds a whole keyframe while the reader waits for its turn on the CPU."""
+
+
+def open_container(source: str, camera: Camera, patience_s: float) -> InputContainer:
+    started_s = time.monotonic()
+    timeouts_s = (patience_s, _SEGMENT_SILENCE_S if ".m3u8" in source else SILENCE_S)
+    try:
+        if address.kind(source) == "network":
+            password = camera.password.get_secret_value() if camera.password else None
+            url = address.with_login(source, camera.username, password)
+            return _open(url, _network_options(source, camera), timeouts_s)
+        if address.kind(source) == "webcam":
+            return _open_webcam(source, timeouts_s)
+        if Path(source).is_file() and not Path(source).stat().st_size:
+            raise SourceError(source, "the file is empty. Record or copy it again")
+        return _open(source, {"pattern_type": "none"})
+    except (av.FFmpegError, OSError) as error:
+        raise explain(source, error, time.monotonic() - started_s >= patience_s) from None
+
+
+def video_stream(source: str, container: InputContainer) -> av.VideoStream:
+    """The largest video in a container, leaving out cover art."""
+    videos = [v for v in container.streams.video if not v.disposition & Disposition.attached_pic]
+    if not videos:
+        raise SourceError(source, "it has no video, only sound or data. Check that it plays")
+    known = [video for video in videos if video.codec_context is not None]
+    if not known:
+        raise SourceError(source, "its video codec is unknown. Use H.264, H.265 or MJPEG")
+    stream = max(known, key=lambda video: video.width * video.height)
+    if stream.codec_context.name in _TEXT_CODECS:
+        raise SourceError(source, NOT_VIDEO)
+    check_size(source, stream.width, stream.height)
+    return stream
+
+
+def check_size(source: str, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        limit = f"the limit of {MAX_PIXELS // 10**6} megapixels"
+        raise SourceError(source, f"its picture, {width}×{height}, is over {limit}. Scale it down")
+
+
+def _network_options(source: str, camera: Camera) -> dict[str, str]:
+    options = {"protocol_whitelist": _NETWORK_PROTOCOLS, "fflags": "-genpts", "fpsprobesize": "0"}
+    if address.scheme(source).startswith("rtsp"):
+        # The SDP names the codec and the first keyframe tells the rest, so skip 3 s of probing.
+        options |= {
+            "rtsp_transport": camera.transport if address.scheme(source) == "rtsp" else "tcp",
+            "allowed_media_types": "video",
+            "buffer_size": str(_UDP_BUFFER_BYTES),
+            "probesize": "32",
+        }
+    else:
+        options |= {"analyzeduration": "500000", "live_start_index": "-2"}
+    if camera.ca_file:
+        if not camera.ca_file.is_file():
+            raise SourceError(source, f"`ca_file` {camera.ca_file} does not exist. Check the path")
+        options |= {"tls_verify": "1", "ca_file": str(camera.ca_file)}
+    return options
+
+
+def _open_webcam(source: str, timeouts_s: _Timeouts) -> InputContainer:
+    device = source.removeprefix("webcam://") or "0"
+    if sys.platform == "darwin":
+        return _open(f"{device}:none", {"framerate": "30"}, timeouts_s, "avfoundation")
+    path = f"/dev/video{device}" if device.isdecimal() else device
+    try:  # over USB, most webcams reach their full rate only when they compress
+        return _open(path, {"input_format": "mjpeg"}, timeouts_s, "v4l2")
+    except av.FFmpegError:
+        return _open(path, {}, timeouts_s, "v4l2")
+
+
+def _open(
+    target: str,
+    options: dict[str, str],
+    timeouts_s: _Timeouts | None = None,
+    format: str | None = None,
+) -> InputContainer:
+    return av.open(
+        target,
+        "r",
+        format=format,
+        container_options=options,
+        options={"max_pixels": str(MAX_PIXELS)},
+        metadata_errors="replace",
+        timeout=timeouts_s,
+    )

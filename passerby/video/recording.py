@@ -1,0 +1,87 @@
+"""A recording, read once through as fast as it can be decoded."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+from passerby.sections.cameras import Camera
+from passerby.video import address
+from passerby.video.faults import NOT_VIDEO, SourceError
+from passerby.video.frames import Frame
+from passerby.video.ring import PacketRing
+from passerby.video.sampler import Sampler
+from passerby.video.sources import open_source
+from passerby.video.timeline import Timeline
+
+_NEVER_ENDS = "it is live and never ends. Use `passerby run` for it"
+
+
+class Recording:
+    """The frames that `detect_fps` selects. Opening raises InputError with the cause.
+
+    It reads `source`, not `detect_source`, and ignores `loop`.
+    """
+
+    def __init__(self, camera: Camera, ring: PacketRing | None = None) -> None:
+        self._name, self._ring = address.shown(camera.source), ring
+        if address.kind(camera.source) == "webcam" or camera.source.startswith(("rtsp", "rtmp")):
+            raise SourceError(camera.source, _NEVER_ENDS)
+        self._source = source = open_source(camera.source, camera)
+        self._packets = source.packets(Timeline())
+        try:
+            if not source.ends and address.kind(camera.source) != "simulated":
+                raise SourceError(camera.source, _NEVER_ENDS)
+            first = next(self._packets, None)
+            if first is None:
+                raise SourceError(camera.source, NOT_VIDEO)
+        except SourceError:
+            source.close()
+            raise
+        self._first = first
+        self._opened_s = time.time()
+        self.size = first.format.size
+        """The first picture's width and height, as shown."""
+        self.fps: float = source.fps or 25.0
+        """The source's own rate."""
+        share = min(1.0, camera.detect_fps / self.fps)
+        self.expected: int | None = (
+            math.floor((source.frames - 1) * share + 1e-6) + 1 if source.frames else None
+        )
+        """How many frames will be selected, going by the header."""
+        self.warning: str | None = None
+        """Set after the last frame, if the recording was cut off or damaged."""
+        self._sampler = Sampler(math.inf if share == 1 else camera.detect_fps, camera.hardware)
+
+    @property
+    def damaged(self) -> int:
+        return self._source.damaged + self._sampler.decoder.damaged
+
+    @property
+    def decoder(self) -> str:
+        return self._sampler.decoder.name
+
+    def __iter__(self) -> Iterator[Frame]:
+        first, count = self._first, 0
+        try:
+            for packet in chain([first], self._packets):
+                # A simulated scene with no length is read for one turn of its loop.
+                if not self._source.ends and count == self._source.frames:
+                    break
+                count += 1
+                packet = replace(packet, time_s=self._opened_s + packet.pts_s)
+                if self._ring is not None:
+                    self._ring.append(packet)
+                yield from self._sampler.feed(packet)
+            yield from self._sampler.flush()
+        finally:
+            self.close()
+        if self._source.truncated:
+            self.warning = f"{self._name} is truncated: it ends early, after {count} frames."
+        elif self.damaged:
+            self.warning = f"{self._name} has {self.damaged} damaged frames."
+
+    def close(self) -> None:
+        """Only needed if the frames are not read to the end."""
+        self._source.close()
