@@ -1,0 +1,83 @@
+"""Makes `camera` events from the site's status: one for a fault, and one for its recovery."""
+
+from dataclasses import dataclass, replace
+
+from passerby.events.event import Event, event_id
+from passerby.status import CameraStatus, SiteStatus
+
+FAULT_S = 3.0
+"""A fault that mends itself sooner, such as one reconnection, is not worth telling."""
+BLIND_S = 10.0
+"""How long a camera's frames may go unanswered, as they do while a replica restarts."""
+START_S = 120.0
+"""How long a camera, and the detectors behind it, may take to start."""
+RECOVERY_S = 3.0
+BLIND = "blind"
+"""The state in a camera event when video arrives and no detector answers."""
+
+
+@dataclass
+class _Condition:
+    well: bool
+    since_s: float
+    """On the steady clock, as `time_s` is on the wall clock."""
+    time_s: float
+    has_worked: bool = False
+    fault: Event | None = None
+
+
+class FaultWatch:
+    def __init__(self) -> None:
+        self._cameras: dict[str, _Condition] = {}
+
+    def observe(self, status: SiteStatus, now_s: float, time_s: float) -> list[Event]:
+        events = []
+        for name in list(self._cameras):
+            if name not in status.cameras or status.cameras[name].state in ("paused", "ended"):
+                events += _close(self._cameras.pop(name), time_s)
+        for name, camera in status.cameras.items():
+            if camera.state not in ("paused", "ended"):
+                events += self._follow(name, camera, now_s, time_s)
+        return events
+
+    def close(self, time_s: float) -> list[Event]:
+        return [event for held in self._cameras.values() for event in _close(held, time_s)]
+
+    def open_ids(self) -> list[str]:
+        return [held.fault.id for held in self._cameras.values() if held.fault]
+
+    def _follow(self, name: str, camera: CameraStatus, now_s: float, time_s: float) -> list[Event]:
+        well = camera.state == "live" and camera.people is not None
+        held = self._cameras.setdefault(name, _Condition(well, now_s, time_s))
+        if held.well != well:
+            held.well, held.since_s, held.time_s = well, now_s, time_s
+        held.has_worked |= well
+        lasted_s = now_s - held.since_s
+        if well and held.fault and lasted_s >= RECOVERY_S:
+            reason = f"Working again after being {held.fault.state}."
+            recovery = _event(name, held.time_s, held.time_s, "live", reason)
+            return [*_close(held, held.time_s), replace(recovery, closed=True)]
+        if not well and not held.fault and lasted_s >= _patience_s(camera, held.has_worked):
+            state = BLIND if camera.state == "live" else camera.state
+            reason = camera.reason or ("No detector answers." if state == BLIND else "No picture.")
+            held.fault = _event(name, held.time_s, time_s, state, reason)
+            return [held.fault]
+        return []
+
+
+def _patience_s(camera: CameraStatus, has_worked: bool) -> float:
+    if camera.state not in ("live", "starting"):
+        return FAULT_S
+    if not has_worked:
+        return START_S
+    return BLIND_S if camera.state == "live" else 3 * BLIND_S
+
+
+def _event(camera: str, start_s: float, seen_s: float, state: str, reason: str) -> Event:
+    key = event_id(start_s, camera, state)
+    return Event(key, "camera", camera, start_s, max(seen_s, start_s), state=state, reason=reason)
+
+
+def _close(held: _Condition, time_s: float) -> list[Event]:
+    fault, held.fault = held.fault, None
+    return [replace(fault, seen_s=max(time_s, fault.seen_s), closed=True)] if fault else []

@@ -1,0 +1,288 @@
+"""The hub's side of events: stores them, follows them, and has them delivered."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+import structlog
+
+from passerby.errors import InputError
+from passerby.events.backlog import Backlog
+from passerby.events.event import Cut, Event, Media
+from passerby.events.faults import FaultWatch
+from passerby.events.folder import Folder
+from passerby.events.heat import Heat, save_heat
+from passerby.events.notify.notifier import Notifier
+from passerby.events.queries import EventLog
+from passerby.events.recordings import fingerprint
+from passerby.events.retention import Sweeper
+from passerby.events.sightings import OpenEvents, TrackIds
+from passerby.events.store import Store, Switches, data_dir_for
+from passerby.events.writer import DiskError, Writer
+from passerby.records import Record
+from passerby.status import SiteStatus
+from passerby.topology import Topology
+
+T = TypeVar("T")
+
+TICK_S = 0.5
+"""After a crash, a visit's end is at most this much before its true last sighting."""
+SWEEP_S = 15.0
+
+log = structlog.get_logger()
+
+
+class Journal:
+    """With `live=False`, for recorded video, it never notifies and ignores the switches, and its
+    events replace those of an earlier run on the same video."""
+
+    def __init__(self, topology: Topology, *, live: bool) -> None:
+        self.folder = Folder(data_dir_for(topology))
+        self._topology, self._live = topology, live
+        self._writer = Writer(self.folder)
+        self._notifier = Notifier(self._writer, self.switch)
+        self._backlog, self._open, self._tracks = Backlog(), OpenEvents(), TrackIds()
+        self._faults, self._heat = FaultWatch(), Heat()
+        self._flushing = asyncio.Lock()
+        self._reader = ThreadPoolExecutor(1, "events")
+        self._log: EventLog | None = None
+        self._sweeper: Sweeper | None = None
+        self._disk_problem: str | None = None
+        self._recordings: dict[str, str] = {}
+        self._begun: set[str] = set()
+        self._replaced: set[str] = set()
+        self._restarts: dict[str, int] = {}
+        self._cuts: dict[str, tuple[Cut, ...]] = {}
+        self._tasks: list[asyncio.Task[None]] = []
+
+    @property
+    def paused(self) -> frozenset[str]:
+        return frozenset(c for c, now in self._notifier.present.items() if now.switches.paused)
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        backlog, disk = self._backlog, self._disk_problem
+        if disk:
+            disk += (
+                f" Detection goes on; {len(backlog.events)} events wait in memory, and "
+                f"{backlog.lost_events} events and {backlog.lost_media} pictures or clips are lost."
+            )
+        found = (disk, self._sweeper and self._sweeper.problem, *self._notifier.problems)
+        return tuple(problem for problem in found if isinstance(problem, str))
+
+    async def start(self) -> None:
+        """Locks `data_dir`. Raises InputError if it is in use, unusable or from a newer release."""
+        try:
+            await self._writer.start()
+            await self._load()
+        except InputError:
+            await self._writer.stop()
+            raise
+        except DiskError as error:
+            self._note_disk(error)
+        if self._live:
+            await self._notifier.apply(self._topology)
+        else:
+            for name, camera in self._topology.cameras.items():
+                self._recordings[name] = await asyncio.to_thread(fingerprint, camera.source)
+        self._tasks = [asyncio.create_task(self._tick()), asyncio.create_task(self._tidy())]
+
+    async def stop(self) -> None:
+        if not self._tasks:
+            return
+        async with self._flushing:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.wait(self._tasks)
+        self._tasks = []
+        await self.add([*self._open.abandoned(math.inf), *self._faults.close(time.time())])
+        await self._notifier.stop()
+        with suppress(DiskError):
+            await self._sweep()
+            await self._writer.run(lambda store: store.set_last_tracks(self._tracks.highest))
+        if self._log:
+            await self.read(EventLog.close)
+        self._reader.shutdown()
+        await self._writer.stop()
+
+    async def apply(self, topology: Topology) -> None:
+        """Takes up an edited topology, but for its `data_dir`."""
+        self._topology = topology
+        if self._live:
+            await self._notifier.apply(topology)
+
+    async def add(self, items: Sequence[Event | Media]) -> None:
+        """Returns when the items are on disk or, if that fails, held in memory and reported."""
+        self._accept(items)
+        await self._flush()
+
+    def observe(self, camera: str, records: Sequence[Record], occupancy: Mapping[str, int]) -> None:
+        """Takes a camera's records, filtered by score, and the number of people in each zone."""
+        self._begun.add(camera)
+        self._heat.observe(camera, records)
+        self._open.observe(camera, records, time.monotonic())
+        if self._live:
+            self._tracks.note(camera, max((p.track for r in records for p in r.people), default=0))
+            if self._notifier.present[camera].observe(records, dict(occupancy)):
+                self._notifier.refresh(camera)
+
+    def observe_status(self, status: SiteStatus) -> None:
+        if not self._live:
+            return
+        for name, camera in status.cameras.items():
+            if camera.restarts > self._restarts.get(name, 0):
+                self._open.restarted(name, time.monotonic())
+            self._restarts[name] = camera.restarts
+            now, known = self._notifier.present[name], camera.people is not None
+            if (now.state, now.known) != (camera.state, known):
+                now.state, now.known = camera.state, known
+                self._notifier.refresh(name)
+        events = self._faults.observe(status, time.monotonic(), time.time())
+        self._accept(events)
+        for event in events:
+            if not event.closed or event.state == "live":
+                cuts = Cut(event.id, "snapshot", None), Cut(event.id, "clip", None)
+                self._cuts[event.camera] = cuts
+
+    def take_cuts(self, camera: str) -> tuple[Cut, ...]:
+        """What the camera should cut for its latest `camera` event."""
+        return self._cuts.pop(camera, ())
+
+    async def last_track(self, camera: str) -> int:
+        """At least the highest track id that the camera has ever shown; 0 for recorded video."""
+        if not self._live:
+            return 0
+        self._tracks.note(camera, 0)
+        await self._flush()
+        return self._tracks.highest[camera]
+
+    def switches(self, camera: str) -> Switches:
+        return self._notifier.present[camera].switches
+
+    async def switch(self, camera: str, **changes: bool) -> Switches:
+        """Sets `paused`, `notify` or both, for good. Raises DiskError if that cannot be stored."""
+        async with self._flushing:
+            switches = replace(self.switches(camera), **changes)
+            await self._writer.run(lambda store: store.set_switches(camera, switches))
+            self._notifier.present[camera].switches = switches
+        self._notifier.refresh(camera)
+        return switches
+
+    async def read(self, query: Callable[[EventLog], T]) -> T:
+        """Runs a query on a thread and connection of its own, so that it delays no write."""
+
+        def run() -> T:
+            self._log = self._log or EventLog(self.folder.path)
+            return query(self._log)
+
+        if not self._sweeper:
+            raise DiskError(self._disk_problem)
+        return await asyncio.wrap_future(self._reader.submit(run))
+
+    async def write(self, change: Callable[[Store], T]) -> T:
+        return await self._writer.run(change)
+
+    async def save_heat(self) -> None:
+        await self._writer.run(self._replace_earlier_runs(self._begun))
+        warmth = self._heat.take()
+        await self._writer.run(lambda store: save_heat(store, warmth, self._recordings))
+
+    async def _load(self) -> None:
+        def load(store: Store) -> tuple[dict[str, Switches], dict[str, int], Sweeper]:
+            return store.switches(), store.last_tracks(), Sweeper(store, self._topology.retention)
+
+        switches, tracks, self._sweeper = await self._writer.run(load)
+        for camera in switches if self._live else ():
+            self._notifier.present[camera].switches = switches[camera]
+            self._tracks.note(camera, tracks[camera])
+
+    def _accept(self, items: Sequence[Event | Media]) -> None:
+        events = [item for item in items if isinstance(item, Event)]
+        self._begun.update(event.camera for event in events)
+        self._open.add(events, time.monotonic())
+        self._backlog.add(items, time.monotonic())
+
+    async def _flush(self) -> None:
+        async with self._flushing:
+            try:
+                if not self._sweeper:
+                    await self._load()
+                await self._write_events()
+                await self._write_media()
+            except DiskError as error:
+                self._note_disk(error)
+            self._backlog.trim(time.monotonic())
+
+    async def _write_events(self) -> None:
+        events, tracks = list(self._backlog.events.values()), self._tracks.due()
+        seen_s = self._open.take_sightings() | dict.fromkeys(self._faults.open_ids(), time.time())
+        replace_earlier_runs = self._replace_earlier_runs(self._begun)
+
+        def write(store: Store) -> None:
+            replace_earlier_runs(store)
+            store.add_events(events, self._notifier.audience, self._recordings)
+            store.note_sightings(seen_s)
+            store.set_last_tracks(tracks)
+
+        if events or tracks or seen_s:
+            await self._writer.run(write)
+            self._tracks.stored(tracks)
+        for event in events:
+            if self._backlog.events.get(event.id) is event:
+                del self._backlog.events[event.id]
+        if events:
+            self._notifier.wake()
+
+    async def _write_media(self) -> None:
+        for held in list(self._backlog.media):
+            media = held[0]
+            if camera := await self._writer.run(partial(Store.add_media, media=media)):
+                self._backlog.media.remove(held)
+                if media.kind == "snapshot":
+                    self._notifier.present[camera].snapshot = media.data
+                    self._notifier.refresh(camera)
+                    self._notifier.wake()
+
+    def _replace_earlier_runs(self, begun: set[str]) -> Callable[[Store], None]:
+        cameras = begun & self._recordings.keys()
+
+        def run(store: Store) -> None:
+            for camera in cameras - self._replaced:
+                store.forget_recording(camera, self._recordings[camera])
+                self._replaced.add(camera)
+
+        return run
+
+    def _note_disk(self, error: DiskError) -> None:
+        if not self._disk_problem:
+            log.error("cannot store events", reason=str(error))
+        self._disk_problem = str(error)
+
+    async def _tick(self) -> None:
+        while True:
+            await asyncio.sleep(TICK_S)
+            await self.add(self._open.abandoned(time.monotonic()) if self._live else ())
+
+    async def _tidy(self) -> None:
+        while True:
+            try:
+                await self._sweep()
+                await self._writer.run(Store.require_room)
+                if not self._backlog.events:
+                    self._disk_problem = None
+            except DiskError as error:
+                self._note_disk(error)
+            await asyncio.sleep(SWEEP_S)
+
+    async def _sweep(self) -> None:
+        await self.save_heat()
+        if sweeper := self._sweeper:
+            sweeper.retention = self._topology.retention
+            while await self._writer.run(lambda _: sweeper.sweep()):
+                pass

@@ -1,0 +1,1 @@
+"""Tells receivers about events, and MQTT brokers about the present."""
