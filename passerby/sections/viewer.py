@@ -1,12 +1,88 @@
 """The `viewer` section."""
 
-from pydantic import Field
+from ipaddress import ip_address
+from typing import Annotated, Self
 
-from passerby.sections.section import Section
+from pydantic import Field, IPvAnyAddress, SecretStr, field_validator, model_validator
+
+from passerby.sections.section import LocalPath, Name, Section
+
+Port = Annotated[int, Field(ge=1, le=65535)]
+Origin = Annotated[str, Field(pattern=r"^https?://[^/\s]+/?$")]
+
+
+class Token(Section):
+    """A read-only token."""
+
+    token: SecretStr = Field(min_length=16, max_length=1000)
+    cameras: tuple[Name, ...] | None = None
+    """The cameras that it may see; by default, all."""
+
+
+class Tls(Section):
+    certificate: LocalPath
+    """A PEM file, with any intermediate certificates after the server's own."""
+    key: LocalPath
+
+
+class IceServer(Section):
+    url: str = Field(pattern=r"^(stun:[^\s/?@]+|turns?:[^\s/?@]+(\?transport=(udp|tcp))?)$")
+    """stun:HOST:PORT, turn:HOST:PORT or turns:HOST:PORT."""
+    username: str | None = None
+    password: SecretStr | None = None
+    """Every viewer's browser is given it."""
 
 
 class Viewer(Section):
-    host: str = "127.0.0.1"
+    host: str = Field("127.0.0.1", min_length=1)
     """The address to listen on; 0.0.0.0 opens the page to the network."""
     port: int = Field(8080, ge=0, le=65535)
     """0 takes any free port."""
+    prefix: str = Field("", pattern=r"^/?([A-Za-z0-9_~-][A-Za-z0-9._~-]*/?)*$")
+    """A path to serve everything under, such as /cameras."""
+    tls: Tls | None = None
+    origins: tuple[Origin, ...] = ()
+    """The page's public addresses, where a proxy hides them: https://example.org."""
+    tokens: dict[Name, Token] = Field({})
+    max_viewers: int = Field(32, ge=1, le=1000)
+    """Pages that may play video at once."""
+    udp_ports: tuple[Port, Port] | None = None
+    """The first and last port for WebRTC, which takes one for each page."""
+    public_address: IPvAnyAddress | None = None
+    """Where browsers reach those ports, if a router or container forwards them."""
+    ice_servers: tuple[IceServer, ...] = ()
+
+    @field_validator("prefix")
+    @classmethod
+    def _one_leading_slash(cls, prefix: str) -> str:
+        return f"/{prefix.strip('/')}".rstrip("/")
+
+    @field_validator("udp_ports")
+    @classmethod
+    def _rising(cls, ports: tuple[int, int] | None) -> tuple[int, int] | None:
+        if ports and ports[0] > ports[1]:
+            raise ValueError(f"the lower port comes first. Write [{ports[1]}, {ports[0]}]")
+        return ports
+
+    @field_validator("tokens")
+    @classmethod
+    def _distinct(cls, tokens: dict[str, Token]) -> dict[str, Token]:
+        if len({named.token for named in tokens.values()}) < len(tokens):
+            raise ValueError("two names have the same token. Give each its own")
+        return tokens
+
+    @model_validator(mode="after")
+    def _loopback_stays_private(self) -> Self:
+        if (self.ice_servers or self.public_address) and is_loopback(self.host):
+            raise ValueError(
+                "ice_servers and public_address reach beyond this machine, but host is loopback. "
+                "Remove them, or set host to 0.0.0.0"
+            )
+        return self
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,1 @@
+"""Live video and its overlay, from the cameras' packets to a page."""

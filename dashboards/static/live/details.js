@@ -1,0 +1,148 @@
+// The large view's side panel: the camera's figures, the layers, and the people in view.
+
+import { h, setText } from "../dom.js";
+import { seconds } from "../states.js";
+import { COLOURS, expertColour } from "./overlay.js";
+import { PeopleList } from "./people.js";
+
+const LAYERS = [
+  ["people", "People"],
+  ["tracks", "Tracks"],
+  ["zones", "Zones and lines"],
+  ["crops", "Crops"],
+  ["segmentation", "Segmentation"],
+];
+const IN_EVERY_RECORD = new Set(["people", "tracks", "zones"]);
+const TRANSPORTS = { webrtc: "WebRTC", http: "HTTP" };
+
+export class Details {
+  editing = false;
+  transport = "webrtc";
+  #page;
+  #actions;
+  #tile = null;
+  #layers = new Set(["people", "zones"]);
+  #experts = [];
+  #people = new PeopleList(() => this.#tile?.paint());
+  #switches = h("div", { class: "switches" });
+  #figures = { fps: h("dd"), delay: h("dd"), transport: h("dd") };
+  #editor = h("div", { class: "card", hidden: true });
+  #edit = h("button", { onclick: () => this.#editPlaces() }, "Edit zones");
+  #snapshot = h("a", { class: "button" }, "Snapshot");
+  #body;
+
+  constructor(page, actions) {
+    this.#page = page;
+    this.#actions = actions;
+    const figure = (label, value) => h("div", {}, h("dt", {}, label), value);
+    const step = (by, label, sign) =>
+      h("button", { "aria-label": label, title: label, onclick: () => actions.step(by) }, sign);
+    const full = document.fullscreenEnabled;
+    this.#body = h("div", { class: "stack" },
+      h("div", { class: "row" },
+        h("a", { class: "button back", href: "#" }, "All cameras"),
+        step(-1, "Previous camera", "←"), step(1, "Next camera", "→")),
+      h("dl", { class: "card figures" },
+        figure("Analysed", this.#figures.fps),
+        figure("Delay", this.#figures.delay),
+        figure("Video by", this.#figures.transport)),
+      h("section", { class: "card stack" }, h("h3", {}, "Layers"), this.#switches),
+      this.#people.element,
+      h("div", { class: "row actions" },
+        this.#snapshot,
+        full && h("button", { onclick: () => this.fullScreen() }, "Full screen"),
+        this.#edit));
+    this.element = h("aside", { class: "details", hidden: true }, this.#body, this.#editor);
+  }
+
+  /** What the tile should paint. */
+  get look() {
+    const layers = this.editing ? new Set(["people"]) : this.#layers;
+    return { layers, experts: this.#experts, selected: this.#people.selected, detailed: true };
+  }
+
+  get needsLayers() {
+    return [...this.#layers].some((layer) => !IN_EVERY_RECORD.has(layer));
+  }
+
+  setSite(site) {
+    this.#edit.hidden = !site.admin;
+    this.#people.setSite(site);
+    if (site.experts.join("\n") === this.#experts.join("\n")) return;
+    this.#experts = site.experts;
+    this.#switches.replaceChildren(
+      ...LAYERS.map(([layer, label]) => this.#switch(layer, label, COLOURS[layer])),
+      ...site.experts.map((name, i) => this.#switch(`expert:${name}`, name, expertColour(i))),
+    );
+  }
+
+  /** Moves to another tile, or with null closes. */
+  open(tile) {
+    if (tile === this.#tile) return;
+    const left = this.#tile;
+    if (left) left.details = null;
+    left?.paint();
+    this.#stopEditing();
+    this.#tile = tile;
+    this.element.hidden = !tile;
+    this.#people.clear();
+    if (!tile) return;
+    tile.details = this;
+    tile.paint();
+    this.#snapshot.href = `api/cameras/${encodeURIComponent(tile.name)}/snapshot.jpg`;
+    this.#snapshot.download = `${tile.name}.jpg`;
+  }
+
+  show(status, people) {
+    setText(this.#figures.fps, status.fps === undefined ? "–" : `${status.fps.toFixed(1)} fps`);
+    setText(this.#figures.delay, seconds(status.latency_s));
+    setText(this.#figures.transport, TRANSPORTS[this.transport] ?? "–");
+    this.#people.show(people, status.people === null);
+  }
+
+  select(person) {
+    this.#people.select(person);
+  }
+
+  fullScreen() {
+    if (document.fullscreenElement) document.exitFullscreen();
+    else this.#tile.element.requestFullscreen?.();
+  }
+
+  #switch(layer, label, colour) {
+    const box = h("input", { type: "checkbox", checked: this.#layers.has(layer) });
+    box.style.accentColor = colour;
+    box.onchange = () => {
+      this.#layers[box.checked ? "add" : "delete"](layer);
+      this.#tile.paint();
+      this.#actions.changed();
+    };
+    return h("label", {}, box, h("span", {}, label));
+  }
+
+  async #editPlaces() {
+    const { editPlaces } = await import("../history/history.js");
+    const [stage, panel] = [h("div", { class: "editor" }), h("div")];
+    this.#tile.stage.append(stage);
+    this.#editor.replaceChildren(panel);
+    this.#setEditing(true);
+    try {
+      await editPlaces(stage, panel, this.#tile.name, this.#page);
+    } finally {
+      if (stage.isConnected) this.#stopEditing();
+      this.#edit.focus();
+    }
+    await this.#actions.reloadSite();
+  }
+
+  #stopEditing() {
+    this.#tile?.stage.querySelector(".editor")?.remove();
+    this.#editor.replaceChildren();
+    this.#setEditing(false);
+  }
+
+  #setEditing(editing) {
+    this.editing = this.#body.hidden = editing;
+    this.#editor.hidden = !editing;
+  }
+}
