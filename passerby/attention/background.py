@@ -1,0 +1,83 @@
+"""A small model of the empty scene, and of what has changed since the detectors last looked."""
+
+import math
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from passerby.detections import Boxes, Image, as_boxes
+from passerby.video.frames import Picture, Region
+
+CELLS = 40_000  # about 230×170: a person a thirtieth of the picture's height still shows
+MIN_CONTRAST = 11  # grey levels; compression and sensor noise stay below this once reduced
+RESTLESSNESS = 2.0  # the threshold rises by this many times a cell's usual flicker
+FLICKER_CAP = 25  # grey levels; a passer-by must not count as much flicker
+MEMORY_S = 8.0  # how long the scene takes to absorb something that stays
+RELEARN_S = 1.0  # learning costs more than comparing, so a still scene learns this rarely
+MIN_CHANGED_CELLS = 4
+_JOIN = np.ones((5, 3), np.uint8)  # taller than wide, to join a head, a trunk and legs
+
+
+class Background:
+    """Finds blobs that differ from the scene and that no detector has seen as they are now.
+
+    Without the second condition, a parked car or the gap left by someone who stood up would
+    be looked at in every frame until the scene absorbed it.
+    """
+
+    def __init__(self, picture: Picture, pts_s: float) -> None:
+        self.size = (picture.width, picture.height)
+        shrink = min(1.0, math.sqrt(CELLS / (picture.width * picture.height)))
+        self._cells = (max(1, round(picture.width * shrink)), max(1, round(picture.height * shrink)))
+        self._cell_px = np.tile(np.divide(self.size, self._cells), 2).astype(np.float32)
+        self._now = picture.grey(self._cells)
+        self._seen = self._now.copy()
+        self._scene = self._now.astype(np.float32)
+        self._flicker = np.zeros_like(self._scene)
+        self._threshold: Image = np.full_like(self._now, MIN_CONTRAST)
+        self._learnt_s = pts_s
+
+    def update(self, picture: Picture, pts_s: float) -> Boxes:
+        """The blobs of this picture that need a look, in its pixels."""
+        before, self._now = self._now, picture.grey(self._cells)
+        changed = self._differs(self._seen)
+        still = cv2.countNonZero(changed) < MIN_CHANGED_CELLS
+        blobs = as_boxes(()) if still else self._blobs(changed)
+        if pts_s - self._learnt_s >= RELEARN_S:
+            self._learn(before, pts_s)
+        return blobs
+
+    def looked_at(self, regions: Iterable[Region]) -> None:
+        """Takes those parts of the latest picture as seen."""
+        across, down = self._cell_px[:2].tolist()
+        for x, y, width, height in regions:
+            rows = slice(int(y / down), math.ceil((y + height) / down))
+            columns = slice(int(x / across), math.ceil((x + width) / across))
+            self._seen[rows, columns] = self._now[rows, columns]
+
+    def _differs(self, reference: Image) -> Image:
+        return cv2.compare(cv2.absdiff(self._now, reference), self._threshold, cv2.CMP_GT)
+
+    def _blobs(self, changed: Image) -> Boxes:
+        foreground = cv2.bitwise_or(changed, self._differs(cv2.convertScaleAbs(self._scene)))
+        joined = cv2.morphologyEx(foreground, cv2.MORPH_CLOSE, _JOIN)
+        outlines, _ = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        blobs = [
+            (x, y, width, height)
+            for x, y, width, height in map(cv2.boundingRect, outlines)
+            if height >= 3
+            and cv2.countNonZero(changed[y : y + height, x : x + width]) >= MIN_CHANGED_CELLS
+        ]
+        return as_boxes(blobs) * self._cell_px
+
+    def _learn(self, before: Image, pts_s: float) -> None:
+        rate = 1 - math.exp((self._learnt_s - pts_s) / MEMORY_S)
+        self._learnt_s = pts_s
+        flicker = np.minimum(cv2.absdiff(self._now, before), FLICKER_CAP)
+        cv2.accumulateWeighted(flicker, self._flicker, rate / 2)
+        self._threshold = cv2.convertScaleAbs(self._flicker, alpha=RESTLESSNESS, beta=MIN_CONTRAST)
+        # What stands out is learnt slowly, so that a passer-by leaves no trail in the scene.
+        calm = cv2.bitwise_not(self._differs(cv2.convertScaleAbs(self._scene)))
+        cv2.accumulateWeighted(self._now, self._scene, rate * 2 / (1 + rate), calm)
+        cv2.accumulateWeighted(self._now, self._scene, rate / 2, cv2.compare(flicker, 4, cv2.CMP_LT))  # type: ignore[call-overload]

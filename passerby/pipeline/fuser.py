@@ -1,0 +1,161 @@
+"""One camera's fusion: answers in; records and steering out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from passerby.detections import Box, as_boxes
+from passerby.fusion.candidates import candidates, confidences
+from passerby.fusion.join import FrameJoin, JoinedFrame
+from passerby.fusion.rules import combine
+from passerby.messages import Answer, Batch, Question, Steering
+from passerby.records import Layers, Person, Record
+from passerby.segmentation.confidence import TYPICAL
+from passerby.topology import SEGMENTATION, Topology
+from passerby.tracking import doubt
+from passerby.tracking.track import Track
+from passerby.tracking.tracker import Tracker
+
+SCORE_FLOOR = 0.02  # records hold everyone above this, and each output applies its own threshold
+
+
+class Fuser:
+    def __init__(self, camera: str, topology: Topology, first_track: int = 1) -> None:
+        self.topology = topology
+        self.join = FrameJoin()
+        self._camera = camera
+        self._tracker = Tracker(first_track)
+        self._doubts = doubt.Doubts()
+        self._batch = Batch((), (), {})
+        self._seen: dict[Track, tuple[float, Box]] = {}
+        self._blind = False
+        self._unanswered: tuple[str, ...] = ()
+        """Who was missing from the last look, if no detector answered it."""
+
+    def expect(self, batch: Batch, now_s: float) -> None:
+        self._batch = batch
+        for stamp in batch.stamps:
+            pools = [each.pool for each in batch.questions if stamp.pts_s in each.frames]
+            self.join.expect(stamp, pools, now_s + stamp.remaining_s)
+
+    def add(self, question: Question, answer: Answer | None) -> None:
+        """Takes in an answer, or with None, the news that there will be none."""
+        views = answer.views if answer else ()
+        if question.doubts:
+            tracks = {track.id: track for track in self._tracker.tracks}
+            for each in question.doubts:
+                if each.track in tracks:
+                    doubt.settle(tracks[each.track], each, views, self._tracker.now_s)
+            return
+        for view in views:
+            self.join.add(question.pool, view)
+        for pts_s in question.frames:
+            self.join.fail(question.pool, pts_s)
+
+    def release(self, now_s: float) -> list[Record]:
+        return [self._record(frame) for frame in self.join.release(now_s)]
+
+    def steering(self) -> Steering:
+        """What the frames released since the last call mean for the camera's next looks."""
+        seen = [(track, *where) for track, where in self._seen.items() if not track.lost]
+        doubts = self._doubts.raise_for(seen, self._doubt_pools, self._tracker.now_s)
+        blind, self._blind, self._seen = self._blind or bool(self._unanswered), False, {}
+        return Steering(self._tracker.sightings(), self._tracker.heights.heights, doubts, blind)
+
+    @property
+    def _doubt_pools(self) -> list[str]:
+        return [name for name, pool in self.topology.pools.items() if pool.when == "doubt"]
+
+    def _record(self, frame: JoinedFrame) -> Record:
+        stamp = frame.stamp
+        answered = frame.views.keys() - {SEGMENTATION}
+        if frame.asked:
+            self._unanswered = () if answered else frame.missing
+        self._blind |= bool(self._unanswered)
+        self._tracker.advance(stamp, known=not self._unanswered)
+        if answered:
+            self._fuse(frame)
+        elif stamp.attended == "still" and not self._unanswered:
+            self._tracker.account((), (), self.topology.fusion.memory_s)
+        width, height = self._batch.shown_size or stamp.size
+        scale = (width / stamp.size[0], height / stamp.size[1])
+        return Record(
+            self._camera,
+            stamp.index,
+            stamp.pts_s,
+            stamp.time_s,
+            width,
+            height,
+            self._people(scale),
+            missing=frame.missing or self._unanswered,
+            unknown=bool(self._unanswered),
+            layers=_layers(frame, scale) if self._batch.layers and frame.views else None,
+        )
+
+    def _fuse(self, frame: JoinedFrame) -> None:
+        settings, weights = self.topology.fusion, self._batch.weights
+        views = {pool: view for pool, view in frame.views.items() if pool != SEGMENTATION}
+        found = candidates(views, weights if settings.rule == "weighted" else None)
+        shares = np.array([weights.get(expert, 1.0) for expert in found.experts])
+        plain = combine(found.votes, settings.rule, shares)
+        tracks = self._tracker.see(found.boxes, plain, found.colours, settings.memory_s)
+        patches = frame.views[SEGMENTATION].patches if SEGMENTATION in frame.views else ()
+        checks = confidences(patches, found.boxes).tolist()
+        for track, votes, check in zip(tracks, found.votes.tolist(), checks, strict=True):
+            verdicts = doubt.standing(track, self._tracker.now_s)
+            track.segmentation = verdicts.pop(SEGMENTATION, None if np.isnan(check) else check)
+            cast = zip(found.experts, votes, strict=True)
+            track.votes = verdicts | {expert: vote for expert, vote in cast if not np.isnan(vote)}
+            self._seen[track] = (frame.stamp.pts_s, track.box)
+        for track, score in zip(tracks, self._scores(tracks), strict=True):
+            track.judge(score, settings.memory_s)
+        crops = [crop for view in views.values() for crop in view.crops]
+        self._tracker.account(tracks, crops, settings.memory_s)
+
+    def _scores(self, tracks: Sequence[Track]) -> list[float]:
+        """The rule over each track's votes, each times its segmentation confidence (equation 3)."""
+        experts, settings = list(self.topology.detectors), self.topology.fusion
+        typical = TYPICAL.get(self.topology.segmentation.use, 1.0)
+        checks = [typical if t.segmentation is None else t.segmentation for t in tracks]
+        votes = np.array([[track.votes.get(e, np.nan) for e in experts] for track in tracks])
+        votes = votes.reshape(-1, len(experts)) * np.array(checks)[:, None]
+        shares = np.array([self._batch.weights.get(expert, 1.0) for expert in experts])
+        scores: list[float] = combine(votes, settings.rule, shares, settings.min_matches).tolist()
+        return scores
+
+    def _people(self, scale: tuple[float, float]) -> tuple[Person, ...]:
+        pools, now_s = self._doubt_pools, self._tracker.now_s
+        people = [
+            Person(
+                _scaled(box, scale),
+                track.score,
+                track.id,
+                track.votes,
+                track.segmentation,
+                doubt.is_pending(track, pools, now_s),
+            )
+            for track, box in self._tracker.present(SCORE_FLOOR)
+        ]
+        return tuple(sorted(people, key=lambda person: -person.score))
+
+
+def _scaled(box: Box, scale: tuple[float, float]) -> Box:
+    return box[0] * scale[0], box[1] * scale[1], box[2] * scale[0], box[3] * scale[1]
+
+
+def _layers(frame: JoinedFrame, scale: tuple[float, float]) -> Layers:
+    factor, views = np.array(scale * 2, np.float32), frame.views
+    return Layers(
+        {
+            pool: replace(view.found, boxes=view.found.boxes * factor)
+            for pool, view in views.items()
+            if pool != SEGMENTATION
+        },
+        as_boxes(sorted({crop.region for view in views.values() for crop in view.crops})) * factor,
+        tuple(
+            replace(patch, region=_scaled(patch.region, scale))
+            for view in views.values()
+            for patch in view.patches
+        ),
+    )

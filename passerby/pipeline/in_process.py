@@ -1,0 +1,35 @@
+"""The whole chain in the caller's process, for scripts and notebooks."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from passerby.experts.store import fetch
+from passerby.messages import Batch, Look, Steering
+from passerby.pipeline.fuser import Fuser
+from passerby.pipeline.lookout import Lookout
+from passerby.pipeline.replay import replay
+from passerby.pipeline.replica import answer, load_replica
+from passerby.pipeline.routes import Route
+from passerby.records import Record
+from passerby.topology import Topology
+from passerby.video.frames import Frame
+
+
+def analyse(frames: Iterable[Frame], camera: str, topology: Topology) -> Iterator[Record]:
+    """The records of those frames, with everyone in them, however low their score."""
+    pools = topology.pools | {name: fetch(spec) for name, spec in topology.detectors.items()}
+    replicas = {name: load_replica(pool) for name, pool in pools.items()}
+    lookout, fuser = Lookout(), Fuser(camera, topology)
+    lookout.routes = {name: Route.to(pools[name], each.traits) for name, each in replicas.items()}
+    records: list[Record] = []
+
+    def send(batch: Batch, looks: list[Look], _: Sequence[Frame]) -> Callable[[], Steering]:
+        fuser.expect(batch, 0)
+        for look in looks:
+            fuser.add(look.question, answer(replicas[look.question.pool], look))
+        records.extend(fuser.release(0))
+        steering = fuser.steering()
+        return lambda: steering
+
+    for _ in replay(frames, lookout, send):
+        yield from records
+        records.clear()

@@ -1,0 +1,97 @@
+"""One camera's half of the analysis: frames in; a batch for fusion and looks for the pools out."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from passerby.attention.attention import Attention, Choice
+from passerby.attention.crops import around, merged, whole
+from passerby.attention.mosaics import masked, mosaics
+from passerby.detections import as_boxes
+from passerby.messages import Attended, Batch, Crop, Look, Mosaic, Question, Stamp, Steering
+from passerby.pipeline.routes import Route
+from passerby.video.frames import Frame
+
+if TYPE_CHECKING:
+    from passerby.attention.foreground import Foreground
+
+DOUBT_MARGIN = 1.5  # a second opinion gets more context than a first
+MAX_MASKS = 200
+
+
+class Lookout:
+    def __init__(self) -> None:
+        self.routes: Mapping[str, Route] = {}
+        self.attention = Attention()
+        self._doubt_looks: dict[str, Look] = {}
+        self._foreground: Foreground | None = None
+        self._masks: dict[float, Mosaic] = {}
+
+    def steer(self, steering: Steering, frames: Sequence[Frame]) -> None:
+        """Takes in fusion's feedback on a batch, whose frames doubts are cut from."""
+        self.attention.steer(steering)
+        by_pts = {frame.pts_s: frame for frame in frames}
+        for pool in self.routes:
+            doubts = tuple(d for d in steering.doubts if d.pool == pool and d.pts_s in by_pts)
+            if not doubts:
+                continue
+            chosen = []
+            for pts_s in sorted({doubt.pts_s for doubt in doubts}):
+                frame = by_pts[pts_s]
+                boxes = [doubt.box for doubt in doubts if doubt.pts_s == pts_s]
+                crops = [around(box, _upright(box), _size(frame), DOUBT_MARGIN) for box in boxes]
+                chosen.append((frame, merged(crops)))
+            self._doubt_looks[pool] = Look(Question(pool, doubts=doubts), self._show(pool, chosen))
+
+    def prepare(
+        self, frames: Sequence[Frame], remaining_s: Callable[[Frame], float]
+    ) -> tuple[Batch, list[Look]]:
+        """The batch, and the look for each of its questions."""
+        choices = [self._attend(frame) for frame in frames]
+        chosen = [(f, choice.crops) for f, choice in zip(frames, choices, strict=True) if choice.crops]
+        looks, self._doubt_looks = list(self._doubt_looks.values()), {}
+        if chosen:
+            asked = tuple(frame.pts_s for frame, _ in chosen)
+            looks += [
+                Look(Question(pool, frames=asked), self._show(pool, chosen))
+                for pool, route in self.routes.items()
+                if route.when == "always"
+            ]
+        stamps = tuple(
+            Stamp(f.index, f.pts_s, f.time_s, _size(f), c.attended, c.changes, remaining_s(f))
+            for f, c in zip(frames, choices, strict=True)
+        )
+        weights = {pool: route.traits.weight for pool, route in self.routes.items()}
+        return Batch(stamps, tuple(look.question for look in looks), weights), looks
+
+    def _attend(self, frame: Frame) -> Choice:
+        if any(route.traits.sees == "foreground" for route in self.routes.values()):
+            self._subtract(frame)
+        return self.attention.choose(frame)
+
+    def _subtract(self, frame: Frame) -> None:
+        """Keeps the frame's foreground mask for as long as a look may ask for it."""
+        if self._foreground is None:
+            from passerby.attention.foreground import Foreground
+
+            self._foreground = Foreground()
+        mask = self._foreground.update(frame.picture, frame.pts_s)
+        self._masks[frame.pts_s] = masked(frame, whole(_size(frame), frame.picture.height / 4), mask)
+        if len(self._masks) > MAX_MASKS:
+            del self._masks[next(iter(self._masks))]
+
+    def _show(self, pool: str, chosen: Sequence[tuple[Frame, list[Crop]]]) -> tuple[Mosaic, ...]:
+        """The crops in the form that the pool's expert takes."""
+        route = self.routes[pool]
+        if route.traits.sees == "foreground":
+            return tuple(self._masks[f.pts_s] for f, _ in chosen if f.pts_s in self._masks)
+        if route.traits.sees == "frames":
+            chosen = [(f, [whole(_size(f), min(c.person_px for c in crops))]) for f, crops in chosen]
+        return mosaics([(frame, crop) for frame, crops in chosen for crop in crops], route.traits)
+
+
+def _size(frame: Frame) -> tuple[int, int]:
+    return frame.picture.width, frame.picture.height
+
+
+def _upright(box: Sequence[float]) -> float:
+    return max(box[2], box[3])

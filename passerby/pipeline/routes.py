@@ -1,0 +1,23 @@
+"""What a camera knows of the rest of the site."""
+
+from typing import Self
+
+from passerby.experts.expert import Traits
+from passerby.sections.detectors import Detector, Pool, When
+from passerby.wire import message
+
+
+@message
+class Route:
+    """How to reach a pool, and what to show it."""
+
+    when: When
+    traits: Traits
+    replicas: tuple[str, ...] = ()
+    """Actor names, those to prefer first."""
+    budget_ms: float | None = None
+
+    @classmethod
+    def to(cls, pool: Pool, traits: Traits, replicas: tuple[str, ...] = ()) -> Self:
+        budget_ms = pool.budget_ms if isinstance(pool, Detector) else None
+        return cls(pool.when, traits, replicas, budget_ms)

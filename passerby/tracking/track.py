@@ -1,0 +1,96 @@
+"""One person over time in one camera, and the evidence that they are a person."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from passerby.detections import Box, Floats
+from passerby.tracking.motion import Motion
+
+CONFIRMED_BELIEF = 0.5
+FIRST_TRUST = 0.75  # the share of its score that a single sighting earns
+PRESENT_SHARE = 0.4  # of a reported score, from this frame rather than from the track
+COLOUR_GAIN = 0.2
+TRAVELLED = 0.5  # heights: further than a box jitters on a coat or a statue
+STILL_GAIN = 0.05  # what one look takes from someone who has walked here and not moved since
+HIDDEN_FADE, OPEN_FADE = 1.5, 0.6  # memories over which the score of someone unseen fades
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A doubt pool's answer about a track: a vote, or a segmentation confidence."""
+
+    value: float
+    at_s: float
+    belief: float
+    """What the frames' own experts thought of the track at the time."""
+
+
+@dataclass(eq=False)
+class Track:
+    id: int
+    motion: Motion
+    colour: Floats
+    origin: Box
+    seen_s: float
+    box: Box = (0, 0, 0, 0)
+    """As it was last detected."""
+    votes: dict[str, float] = field(default_factory=dict)
+    segmentation: float | None = None
+    sightings: int = 0
+    belief: float = 0.0
+    """The running mean of its frames' scores, before verdicts."""
+    score: float = 0.0
+    """What is reported."""
+    confirmed: bool = False
+    travelled: bool = False
+    stirred: bool = False
+    """The picture has changed here since it was last seen."""
+    lost: bool = False
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    asked_s: dict[str, float] = field(default_factory=dict)
+    """When each pool that has yet to answer was asked."""
+    _mean: float = 0.0
+    _gain: float = 1.0
+
+    def see(self, box: Box, colour: Floats, score: float, at_s: float, memory_s: float) -> None:
+        """Takes in a detection; `judge` must follow."""
+        if self.sightings:
+            self.motion.observe(box, at_s, noise=1 + 2 * max(0.0, 0.7 - score))
+            if not np.isnan(colour[0]):
+                self.colour = self.colour + COLOUR_GAIN * score * (colour - self.colour)
+        self.sightings += 1
+        self._gain = self._gain_over(at_s - self.seen_s, memory_s)
+        self.belief += self._gain * (score - self.belief)
+        self.box, self.seen_s, self.lost, self.stirred = box, at_s, False, False
+        x, y, width, height = self.origin
+        moved = math.hypot(self.motion.x - x - width / 2, self.motion.y - y - height / 2)
+        self.travelled |= moved > TRAVELLED * min(height, 2.5 * width)
+
+    def judge(self, fused: float, memory_s: float) -> None:
+        """Sets the reported score from this frame's fused one and the track's earlier ones."""
+        self._mean += self._gain * (fused - self._mean)
+        trust = 1 - (1 - FIRST_TRUST) / self.sightings**2
+        self.score = trust * (PRESENT_SHARE * fused + (1 - PRESENT_SHARE) * self._mean)
+        if not memory_s:
+            self.score = fused
+        self.confirmed |= self.sightings > 1 and self.score >= CONFIRMED_BELIEF
+
+    def miss(self, elapsed_s: float, hidden: bool, memory_s: float) -> None:
+        """It was not found where it should be. `hidden`: someone else is in the way."""
+        self.lost = True
+        fade_s = memory_s * (HIDDEN_FADE if hidden else OPEN_FADE)
+        self.score *= math.exp(-elapsed_s / fade_s) if fade_s else 0.0
+
+    def overlook(self, at_s: float) -> None:
+        """It was not found, but nothing has moved there: the detector is the likelier fault."""
+        self.motion.rest(at_s)
+        self.seen_s = at_s
+        self.score *= 1 - STILL_GAIN / 5
+
+    def _gain_over(self, elapsed_s: float, memory_s: float) -> float:
+        if self.travelled and self.confirmed and not self.stirred:
+            return STILL_GAIN  # the same picture again is hardly new evidence
+        gain = 1 - math.exp(-min(elapsed_s, 0.5) / memory_s) if memory_s else 1.0
+        return max(gain, 1 / self.sightings)
