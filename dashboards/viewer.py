@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from aiohttp import web
 
-from dashboards import events_api
+
 from dashboards.access import Gate, public
+from dashboards.events_api.routes import routes as events_routes
 from dashboards.live.api import LiveApi
 from dashboards.live.broadcast import Broadcasts
 from dashboards.pages import Pages
@@ -36,7 +37,7 @@ class Viewer:
             *StatusApi(site).routes(),
             *self._live.routes(),
             *Snapshots(self._broadcasts).routes(),
-            *events_api.routes(site),
+            *events_routes(site),
         ]
         self.app = web.Application(
             middlewares=[errors_as_json, gate.guard], client_max_size=MAX_BODY_BYTES
