@@ -11,6 +11,6 @@ _REFUSED_S = (120.0, 1800.0)
 
 
 def retry_after_s(failures: int, state: State) -> float:
-    """Doubles with each failure in a row. Jitter keeps a site's cameras from all calling at once."""
+    """Doubles with each failure in a row. Jitter keeps cameras from all calling at once."""
     first_s, longest_s = _REFUSED_S if state == "unauthorised" else _USUAL_S
     return min(first_s * 2.0 ** min(failures - 1, 16), longest_s) * random.uniform(0.5, 1)

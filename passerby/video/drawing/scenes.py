@@ -9,16 +9,17 @@ import cv2
 import numpy as np
 
 from passerby.detections import Boxes, Image, areas, as_boxes, clip
-from passerby.video import scenery
-from passerby.video.figures import POSES, STRIDE, Outfit, Sprite, sprite
-from passerby.video.scenery import HEIGHT, HORIZON_Y, WIDTH
+from passerby.video.drawing import scenery
+from passerby.video.drawing.figures import POSES, STRIDE, Outfit, Sprite, sprite
+from passerby.video.drawing.scenery import HEIGHT, HORIZON_Y, WIDTH
 
 LOOP_S = 24
 _CAMERA_HEIGHT = 3.1
 """In body heights. With the horizon, it sets how tall someone looks at each place."""
 _FORESHORTENING = 2.5
 """A step towards the camera is this many times shorter in the picture than one across it."""
-_HEADING_STEP = 30
+_HEADINGS = (15, 50, 90, 130, 165, -140, -90, -40)
+"""The directions in which figures are drawn. A pure profile is too thin to look human."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Walker:
             length = math.hypot(across, towards) / _height_at((y0 + y1) / 2)
             if length:
                 degrees = math.degrees(math.atan2(towards, across))
-                heading = round(degrees / _HEADING_STEP) * _HEADING_STEP
+                heading = min(_HEADINGS, key=lambda drawn: abs((degrees - drawn + 180) % 360 - 180))
             if start_s <= time_s < end_s:
                 share = (time_s - start_s) / (end_s - start_s)
                 pose = round((walked + length * share) / STRIDE * POSES) % POSES if length else None

@@ -15,11 +15,13 @@ Colour = tuple[int, int, int]
 
 POSES = 14
 """In one cycle of two steps."""
-STRIDE = 0.8
+STRIDE = 0.72
 """The length of that cycle, in body heights."""
 _HEIGHT_PX = 180
 _CANVAS = (204, 132)
 _FEET = np.array([66, 192])
+_GIRTH = 1.16
+"""Clothes are looser than the body in them."""
 _TILT = math.radians(14)
 """How steeply the cameras look down."""
 _LIGHT = np.array([-0.5, -0.62, 0.6])
@@ -86,8 +88,8 @@ def _body(outfit: Outfit, pose: int | None) -> Iterator[_Capsule]:
         # The knee bends most while its leg swings forward.
         bend = 0.1 + 0.85 * max(0, side * math.cos(phase + 0.55)) ** 2 if walking else 0.04
         hip = at(0, 0.52, side * 0.048)
-        knee = hip + _limb(0.245, 0.06 * walking + 0.36 * swing, side * 0.006)
-        ankle = knee + _limb(0.235, 0.06 * walking + 0.36 * swing - bend, side * 0.004)
+        knee = hip + _limb(0.245, 0.06 * walking + 0.32 * swing, side * 0.006)
+        ankle = knee + _limb(0.235, 0.06 * walking + 0.32 * swing - bend, side * 0.004)
         yield _Capsule(hip, knee, (0.056, 0.038), outfit.trousers, cloth=True)
         yield _Capsule(knee, ankle, (0.038, 0.026), outfit.trousers, cloth=True)
         heel = ankle + _limb(0.022, -0.4)
@@ -102,7 +104,7 @@ def _body(outfit: Outfit, pose: int | None) -> Iterator[_Capsule]:
         hand = wrist + _limb(0.055, 0.35 - 0.48 * swing)
         yield _Capsule((wrist + hand) / 2, hand, (0.018, 0.016), outfit.skin)
         yield _Capsule(shoulder, at(0, 0.825, side * 0.025), (0.033, 0.03), outfit.top, cloth=True)
-        eye = at(0.058, 0.936, side * 0.02)
+        eye = at(0.061, 0.936, side * 0.02)
         yield _Capsule(eye, eye + np.array([0, 0.003, 0]), (0.007, 0.008), (52, 60, 82))
 
     for left in (-0.036, 0, 0.036):
@@ -111,7 +113,7 @@ def _body(outfit: Outfit, pose: int | None) -> Iterator[_Capsule]:
     yield _Capsule(at(0.002, 0.83), at(0.012, 0.9), (0.029, 0.027), outfit.skin)
     yield _Capsule(at(0.012, 0.94), at(0.028, 0.898), (0.049, 0.034), outfit.skin)
     yield _Capsule(at(0.06, 0.925), at(0.066, 0.912), (0.006, 0.008), outfit.skin)
-    yield _Capsule(at(0.006, 0.955), at(-0.012, 0.925), (0.051, 0.04), outfit.hair, cloth=True)
+    yield _Capsule(at(0.006, 0.955), at(-0.012, 0.925), (0.052, 0.041), outfit.hair)
     if outfit.bag:
         yield _Capsule(at(-0.085, 0.74), at(-0.09, 0.63), (0.055, 0.062), outfit.bag, cloth=True)
 
@@ -123,7 +125,8 @@ def _limb(length: float, angle: float, left: float = 0) -> Floats:
 
 def _paint(canvas: Image, depth: Floats, capsule: _Capsule, view: Floats) -> None:
     start, end = (view @ point + (*_FEET, 0) for point in (capsule.start, capsule.end))
-    first, last = (radius * _HEIGHT_PX for radius in capsule.radii)
+    girth = _GIRTH if capsule.cloth else 1.08
+    first, last = (radius * _HEIGHT_PX * girth for radius in capsule.radii)
     reach = max(first, last) + 1
     left, top = np.maximum(np.minimum(start, end)[:2] - reach, 0).astype(int)
     right, bottom = np.minimum(np.maximum(start, end)[:2] + reach, _CANVAS[::-1]).astype(int)

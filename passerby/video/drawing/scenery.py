@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from passerby.detections import Image
-from passerby.video.figures import Colour
+from passerby.video.drawing.figures import Colour
 
 WIDTH, HEIGHT = 768, 432
 HORIZON_Y = -40
