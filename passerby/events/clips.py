@@ -4,6 +4,7 @@ import io
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import groupby
+from pathlib import Path
 from typing import cast
 
 import av
@@ -42,6 +43,16 @@ def write_clip(packets: Sequence[Packet]) -> bytes:
             out.is_keyframe, out.stream = packet.key, stream
             output.mux(out)
     return file.getvalue()
+
+
+def as_h264(path: Path) -> bytes:
+    """A stored clip encoded again, for a browser that cannot play the camera's codec."""
+    from passerby.sections.cameras import Camera
+    from passerby.video.recording import Recording
+    from passerby.video.transcode import MAX_FPS, _Encoder
+
+    encoder, frames = _Encoder(), Recording(Camera(source=str(path), detect_fps=MAX_FPS))
+    return write_clip([packet for frame in frames for packet in encoder.encode(frame)])
 
 
 def _add_stream(output: OutputContainer, format: Format) -> VideoStream:

@@ -19,7 +19,7 @@ from passerby.events.faults import FaultWatch
 from passerby.events.folder import Folder
 from passerby.events.heat import Heat, save_heat
 from passerby.events.notify.notifier import Notifier
-from passerby.events.queries import EventLog
+from passerby.events.queries import EventLog, Stored
 from passerby.events.recordings import fingerprint
 from passerby.events.retention import Sweeper
 from passerby.events.sightings import OpenEvents, TrackIds
@@ -187,6 +187,11 @@ class Journal:
 
     async def write(self, change: Callable[[Store], T]) -> T:
         return await self._writer.run(change)
+
+    async def delete(self, event: Stored) -> None:
+        """Removes an event for good, its picture in Home Assistant's next update included."""
+        await self.write(lambda store: store.delete(event["id"]))
+        self._notifier.present[event["camera"]].snapshot = b""
 
     async def save_heat(self) -> None:
         await self._writer.run(self._replace_earlier_runs(self._begun))

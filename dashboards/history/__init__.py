@@ -1,0 +1,1 @@
+"""The HTTP paths for stored events, and for each camera's switches and places."""

@@ -1,0 +1,123 @@
+"""`passerby events`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from datetime import datetime, timedelta, tzinfo
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from passerby.errors import InputError
+from passerby.events.export import export
+from passerby.events.queries import EventLog, Filter, Stored
+from passerby.events.schema import DATABASE
+from passerby.events.store import data_dir_for
+from passerby.events.times import read_time
+from passerby.topology import Topology
+from passerby.topology_file import DEFAULT_PATH, load_topology
+
+TABLE_ROWS = 50
+
+
+def events(
+    topology: Path | None = None,
+    *,
+    cameras: Sequence[str] = (),
+    zone: str | None = None,
+    kinds: Sequence[str] = (),
+    since: str | None = None,
+    until: str | None = None,
+    starred: bool = False,
+    limit: int | None = None,
+    format: Literal["table", "jsonl", "csv"] = "table",
+) -> None:
+    """Lists stored events, oldest first, whether or not the site is running.
+
+    `topology` may also be a data folder. With `limit`, the newest are the ones listed.
+    """
+    if limit is not None and limit < 1:
+        raise InputError("--limit: it must be at least 1. Leave it out to export everything.")
+    site = _site(topology)
+    time_zone = ZoneInfo(site.time_zone) if site.time_zone else None
+    span = read_time("--since", since, time_zone), read_time("--until", until, time_zone, end=True)
+    wanted = Filter(list(cameras) or None, kinds, zone, *span, starred)
+    with closing(EventLog(data_dir_for(site))) as log:
+        places = [
+            name for camera in site.cameras.values() for name in (*camera.zones, *camera.lines)
+        ]
+        _require_known("--camera", cameras, {*site.cameras, *log.cameras()})
+        _require_known("--zone", [zone] if zone else [], {*places, *log.zones()})
+        if format == "table":
+            page = log.page(wanted, limit or TABLE_ROWS)
+            _print_table(page.events[::-1], bool(page.next), time_zone, log.folder.path)
+            return
+        found = reversed(log.page(wanted, limit).events) if limit else log.find(wanted)
+        rows = _with_files(found, log)
+        sys.stdout.buffer.write(export([], format).encode())
+        while batch := list(islice(rows, 1000)):
+            sys.stdout.buffer.write(export(batch, format, header=False).encode())
+        sys.stdout.buffer.flush()
+
+
+def _site(path: Path | None) -> Topology:
+    if path and path.is_dir():
+        if not (path / DATABASE).exists():
+            raise InputError(f"{path}: it holds no {DATABASE}. Give a topology or its data_dir.")
+        return Topology.model_construct(cameras={}, data_dir=path.absolute())
+    if path or DEFAULT_PATH.exists():
+        return load_topology(path or DEFAULT_PATH)
+    return Topology.model_construct(cameras={})  # as `passerby run SOURCE` stores them
+
+
+def _require_known(option: str, names: Sequence[str], known: set[str]) -> None:
+    for name in names:
+        if name not in known:
+            choices = f"Choose from: {', '.join(sorted(known))}" if known else "There are none"
+            raise InputError(f"{option}: the site has no {name!r}. {choices}.")
+
+
+def _with_files(found: Iterator[Stored], log: EventLog) -> Iterator[Stored]:
+    """Gives media as files on this machine, which exist while the site is down too."""
+    for event in found:
+        for kind in ("snapshot", "clip"):
+            event[kind] = event[kind] and str(log.folder.media(event["id"], kind))
+        yield event
+
+
+def _print_table(found: list[Stored], more: bool, time_zone: tzinfo | None, folder: Path) -> None:
+    note = Console(stderr=True, style="dim", highlight=False, soft_wrap=True)
+    if not found:
+        note.print(Text(f"No events match in {folder}."))
+        return
+    table = Table("Start", "Kind", "Camera", "Lasted", "Details", box=None, header_style="bold")
+    table.columns[0].no_wrap, table.columns[3].justify = True, "right"
+    for event in found:
+        start = datetime.fromisoformat(event["start"]).astimezone(time_zone)
+        cells = event["kind"], event["camera"], _lasted(event), _details(event)
+        table.add_row(f"{start:%Y-%m-%d %H:%M:%S}", *map(Text, cells))
+    Console().print(table)
+    if more:
+        note.print(f"These are the newest {len(found)}. For more, use --limit or --format jsonl.")
+
+
+def _lasted(event: Stored) -> str:
+    if not event["end"]:
+        return "ongoing"
+    if event["kind"] == "crossing" or event["state"] == "live":
+        return ""
+    seconds = round(event["duration_s"])
+    return f"{seconds} s" if seconds < 60 else str(timedelta(seconds=seconds))
+
+
+def _details(event: Stored) -> str:
+    if event["kind"] == "camera":
+        return f"{event['state']}: {event['reason']}"
+    place = " ".join(filter(None, (", ".join(event["zones"]), event["direction"])))
+    parts = place, f"track {event['track']}", "starred" if event["starred"] else ""
+    return " · ".join(filter(None, parts))
