@@ -1,5 +1,7 @@
 """A site, as topology.yaml describes it."""
 
+import difflib
+from collections.abc import Collection
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
@@ -20,9 +22,23 @@ MAX_CAMERAS = 1000
 class Conflict(ValueError):
     """A key whose value does not agree with the rest of the topology."""
 
-    def __init__(self, cause: str, *location: str) -> None:
+    def __init__(self, cause: str, *location: str | int) -> None:
         super().__init__(cause)
         self.location = location
+
+
+def suggestion(word: str, known: Collection[str]) -> str:
+    """A sentence that offers the nearest spelling, if there is one."""
+    by_lower_case = {name.lower(): name for name in known}
+    near = difflib.get_close_matches(word.lower(), by_lower_case, 1)
+    return f". Did you mean `{by_lower_case[near[0]]}`?" if near else ""
+
+
+def _require(names: Collection[str], known: Collection[str], what: str, *at: str | int) -> None:
+    for name in names:
+        if name not in known:
+            advice = suggestion(name, known) or ". Add it, or remove the name"
+            raise Conflict(f"there is no {what} called `{name}`{advice}", *at)
 
 
 def _default_detectors() -> dict[str, Detector]:
@@ -39,14 +55,19 @@ class Topology(Section):
     detectors: dict[Name, Detector] = Field(default_factory=_default_detectors, min_length=1)
     """The detector pools, by name."""
     segmentation: Segmentation = Field(default_factory=Segmentation)
+    """The pool that checks each box against a people-background segmentation."""
     fusion: Fusion = Field(default_factory=Fusion)
+    """How the experts' votes become one score."""
     latency_s: float = Field(1.0, ge=0.1, le=60)
     """From a frame's arrival to its record."""
     viewer: Viewer = Field(default_factory=Viewer)
+    """The page and the HTTP API."""
     notify: tuple[Receiver, ...] = ()
+    """The webhooks and MQTT brokers that are told of events."""
     data_dir: LocalPath | None = None
     """Where events are stored. A live site without one uses the user's data folder."""
     retention: Retention = Field(default_factory=Retention)
+    """How long events are kept, and in how much space."""
     time_zone: str | None = None
     """An IANA name, such as Europe/Madrid; by default, the machine's."""
 
@@ -86,6 +107,18 @@ class Topology(Section):
                 section = (SEGMENTATION,) if name == SEGMENTATION else ("detectors", name)
                 cause = "a pool with `when: always` is never idle, so it needs at least 1"
                 raise Conflict(cause, *section, "replicas", "min")
+        return self
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        """A misspelt filter would silently hide a camera or stop its alerts."""
+        for name, token in self.viewer.tokens.items():
+            at = ("viewer", "tokens", name, "cameras")
+            _require(token.cameras or (), self.cameras, "camera", *at)
+        places = {name for c in self.cameras.values() for name in (*c.zones, *c.lines)}
+        for number, receiver in enumerate(self.notify):
+            _require(receiver.cameras, self.cameras, "camera", "notify", number, "cameras")
+            _require(receiver.zones, places, "zone or line", "notify", number, "zones")
         return self
 
     @property

@@ -1,6 +1,5 @@
 """Reads a topology from its file or from the command line, and explains each mistake."""
 
-import difflib
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from passerby.errors import InputError
-from passerby.topology import Conflict, Topology
+from passerby.topology import Conflict, Topology, suggestion
 from passerby.typed_yaml import Document, Location, YamlError
 from passerby.video import address
 
@@ -44,10 +43,8 @@ def load_topology(path: Path) -> Topology:
         context = {"folder": path.absolute().parent}
         return Topology.model_validate(_without_blanks(document.data), context=context)
     except ValidationError as error:
-        mistakes = [
-            _message(path, document.line_of(location), location, cause)
-            for location, cause in _mistakes(error.errors(), document)
-        ]
+        found = sorted(_mistakes(error.errors(), document), key=lambda m: document.line_of(m[0]))
+    mistakes = [_message(path, document.line_of(at), at, cause) for at, cause in found]
     if (more := len(mistakes) - _MAX_MISTAKES_SHOWN) > 0:
         mistakes[_MAX_MISTAKES_SHOWN:] = [f"… and {more} more."]
     raise InputError("\n".join(mistakes))
@@ -132,6 +129,8 @@ def _without_blanks(value: Any, location: Location = ()) -> Any:
         return [_without_blanks(item, (*location, i)) for i, item in enumerate(value)]
     if not isinstance(value, dict):
         return value
+    if location[:2] == ("viewer", "tokens") and len(location) == 3 and "cameras" in value:
+        return value | {"cameras": value["cameras"] or []}  # absent would grant every camera
     known = _keys_at(location)
     clears_default = location[:1] == ("cameras",)
     return {
@@ -169,8 +168,8 @@ def _cause(error: ErrorDetails) -> str:
     if kind == "value_error":
         return str(details["error"])
     if kind == "literal_error":
-        near = _nearest(str(error["input"]), re.findall(r"'([^']*)'", details["expected"]))
-        return f"should be {details['expected']}" + (f". Did you mean `{near}`?" if near else "")
+        choices = re.findall(r"'([^']*)'", details["expected"])
+        return f"should be {details['expected']}{suggestion(str(error['input']), choices)}"
     if kind == "too_long":
         return f"has {details['actual_length']} entries, over the limit of {details['max_length']}"
     if kind == "too_short":
@@ -184,17 +183,11 @@ def _cause(error: ErrorDetails) -> str:
 
 def _unknown_key(location: Location) -> str:
     key, known = str(location[-1]), list(_keys_at(location[:-1]))
-    if ":" in key:
-        return "needs a space after the colon"
     if any(key in _keys_at(location[:depth]) for depth in range(len(location) - 1)):
         return "is not a key here. Indent it less"
-    if near := _nearest(key, known):
-        return f"is not a key. Did you mean `{near}`?"
+    if near := suggestion(key, known):
+        return f"is not a key{near}"
     return f"is not a key here. Check its indentation; the keys are {', '.join(known)}"
-
-
-def _nearest(word: str, known: list[str]) -> str | None:
-    return next(iter(difflib.get_close_matches(word.lower(), known, 1)), None)
 
 
 def _keys_at(location: Location) -> dict[str, Any]:
@@ -221,8 +214,7 @@ def _section(annotation: Any) -> type[BaseModel] | None:
 
 
 def _message(path: Path, line: int, location: Location, cause: str) -> str:
-    # What follows a colon in a key is a value typed with no space before it.
-    parts = [f"[{p}]" if isinstance(p, int) else f".{p.partition(':')[0]}" for p in location]
+    parts = [f"[{part}]" if isinstance(part, int) else f".{part}" for part in location]
     key = "".join(parts).lstrip(".")
     stop = "" if cause.endswith((".", "?", "…")) else "."
     return f"{path}:{line}: {key}{': ' if key else ''}{cause}{stop}"

@@ -20,6 +20,8 @@ _VARIABLE = re.compile(r"\$?\$\{([A-Za-z_]\w*)(?::-([^}\n]*))?\}")
 # A variable's braces would end a {flow: mapping}, so each is parsed as a numbered stand-in.
 _STAND_IN = re.compile("\ue000(\\d+)\ue001")
 _QUOTE_IT = "If a value starts with a symbol or has `: ` or ` #` in it, put it in 'single quotes'"
+_TOO_DEEP = "the file nests too deeply. Simplify it"
+_NO_BREAK_SPACE = "has a no-break space, as pasted from a web page. Use plain spaces"
 
 
 class YamlError(Exception):
@@ -78,6 +80,11 @@ class Document:
             if value_node.value == "" and value_node.start_mark.line == line - 1:
                 self._check_bare_word(node, key_node, value_node, location)
             key = self._expand(key_node, location)
+            if "://" in key or re.match(r"(password|token|secret):", key):
+                cause = "needs a name, a colon and a space before the value"
+                raise YamlError(line, location, cause)  # any other message would show the key
+            if key.startswith("\xa0"):
+                raise YamlError(line, (), _NO_BREAK_SPACE)
             if key in own:
                 cause = f"is given twice, first on line {lines[key]}. Remove or rename one"
                 raise YamlError(line, (*location, key), cause)
@@ -89,7 +96,7 @@ class Document:
         """In `{password: a,b}`, YAML reads `b` as a key, which an error would then show."""
         no_colon = value.start_mark.index <= key.end_mark.index
         if parent.flow_style and no_colon and not value.style:  # type: ignore[attr-defined]
-            cause = "a word has no `: value`. If a value has a comma, put it in 'single quotes'"
+            cause = "needs a space after each key's colon, and 'quotes' round a value with a comma"
             raise YamlError(_line(key), location, cause)
 
     def _merged(self, node: Node, location: Location) -> dict[str, Any]:
@@ -104,6 +111,11 @@ class Document:
 
     def _scalar(self, node: ScalarNode, location: Location) -> Any:
         text = self._expand(node, location)
+        if not node.style and re.fullmatch(r"[\u2018-\u201e].*[\u2018-\u201e]", node.value):
+            raise YamlError(_line(node), location, "is in curly quotes. Use 'straight' ones")
+        if not node.style and re.search(r"\$\{.*\}", node.value):
+            cause = "has a ${…} that is no variable's name. Use letters, digits and _, or quote it"
+            raise YamlError(_line(node), location, cause)
         if location[-1:] == ("password",) and not node.style:
             if not node.value:
                 raise YamlError(self.line_of(location), location, f"is empty. {_QUOTE_IT}")
@@ -133,13 +145,15 @@ class Document:
 
 
 def _compose(text: str) -> Node | None:
+    if re.search(r"(?:[\[{]\s*){100}", text):  # the parser would take seconds to find this out
+        raise YamlError(1, (), _TOO_DEEP)
     try:
         root: Node | None = YAML(typ="safe", pure=True).compose(text)
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise YamlError(line, (), "has a control character. Save the file as UTF-8 text") from None
     except RecursionError:
-        raise YamlError(1, (), "the file nests too deeply. Simplify it") from None
+        raise YamlError(1, (), _TOO_DEEP) from None
     except MarkedYAMLError as error:
         raise _explain(error, text.split("\n")) from None
     return root
@@ -155,7 +169,7 @@ def _explain(error: MarkedYAMLError, lines: list[str]) -> YamlError:
     if "\t" in lines[line].partition("#")[0].rstrip() or "'\\t'" in problem:
         cause = "has a tab, which YAML does not allow. Use spaces"
     elif "\xa0" in lines[line]:
-        cause = "has a no-break space, as pasted from a web page. Use plain spaces"
+        cause = _NO_BREAK_SPACE
     elif "another document" in problem:
         cause = "starts a second document. Remove the `---`"
     elif "escape" in problem:

@@ -13,7 +13,7 @@ SCENES = ("plaza", "lobby", "street", "empty")
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/?#]*)(.*)", re.DOTALL)
 _HOST_AND_PORT = re.compile(r"(\[[0-9A-Fa-f:.%\w]+\]|[\w.-]+)(?::(\d{1,5}))?")
 _URL_IN_TEXT = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,15}://\S*[^\s'\",.;:)\]]")
-_MISTYPED_URL = re.compile(rf"({'|'.join(NETWORK_SCHEMES)})[:;/]|[^/\s]+:[^/\s]+@[\w.-]+", re.I)
+_MISTYPED_URL = re.compile(rf"({'|'.join(NETWORK_SCHEMES)}):|.*://|[^/\s]+:[^/\s]+@[\w.-]+", re.I)
 
 
 def scheme(source: str) -> str:
@@ -38,7 +38,7 @@ def normalise(source: str, folder: Path) -> str:
         return f"webcam://{int(source)}"
     url = _URL.fullmatch(source.removeprefix("file://"))
     if not url:
-        if _MISTYPED_URL.match(source) and not (folder / source).exists():
+        if _MISTYPED_URL.match(source.removeprefix("file://")) and not (folder / source).exists():
             raise ValueError("looks like an address, which must start with rtsp:// or http://")
         return str(folder / Path(source.removeprefix("file://")).expanduser())
     source = url[1].lower() + source[len(url[1]) :]

@@ -43,7 +43,8 @@ class Demuxer:
                 other.discard = Discard.all
         layout = container.format.name
         self._local = address.kind(source) == "file"
-        self.ends = self._local or (bool(container.duration) and layout != "rtsp")
+        self._rtsp = layout == "rtsp"
+        self.ends = self._local or (bool(container.duration) and not self._rtsp)
         self.paced = not self.ends and layout != "hls"
         # FFmpeg invents timestamps at 25 a second for these, whatever their real rate.
         self._untimed = layout in ("mpjpeg", "jpeg_pipe") or bool(
@@ -71,6 +72,8 @@ class Demuxer:
                 reason = "no keyframe has come. Set the camera to send one every 2 s"
                 raise SourceError(self._source, reason)
             pts, dts = (None, None) if self._untimed else (coded.pts, coded.dts)
+            if pts is None and not index and self._rtsp and self._reorder_depth:
+                pts = 0  # FFmpeg counts from this packet; its B-frames must not land before it
             pts_s, dts_s = timeline.place(
                 None if pts is None else pts * tick_s,
                 None if dts is None else dts * tick_s,

@@ -41,6 +41,10 @@ class SourceError(InputError):
         return self.health.reason
 
 
+def no_picture(source: str, waited_s: float) -> SourceError:
+    return SourceError(source, f"no picture came in {waited_s:g} s. Check it, or allow more time")
+
+
 def explain(source: str, error: Exception, timed_out: bool = False) -> SourceError:
     """Raise the result `from None`, so that the original stays out of tracebacks."""
     code = abs(getattr(error, "errno", None) or 0)

@@ -2,7 +2,6 @@
 
 import math
 import zlib
-from collections import deque
 
 import cv2
 import numpy as np
@@ -38,8 +37,7 @@ class PictureWatch:
         self._seen_s = self._key_s = -math.inf
         self._flat_since_s = self._same_since_s = math.inf
         self._dark = False
-        # Two, since rate control may swing between two qualities for one picture.
-        self._fingerprints: deque[int] = deque(maxlen=2)
+        self._fingerprint: int | None = None
 
     def see(self, frame: Frame) -> None:
         if frame.pts_s < self._seen_s + _LOOK_EVERY_S:
@@ -52,16 +50,20 @@ class PictureWatch:
         last, self._thumbnail, self._seen_s = self._thumbnail, thumbnail, frame.pts_s
         if last is not None and cv2.norm(last, thumbnail, cv2.NORM_INF) > _MOVEMENT:
             self._same_since_s = math.inf
-            self._fingerprints.clear()
+            self._fingerprint = None
 
     def see_keyframe(self, frame: Frame) -> None:
         if not self._can_freeze or frame.pts_s < self._key_s + _LOOK_EVERY_S / 2:
             return
         fingerprint = zlib.crc32(np.ascontiguousarray(frame.picture.grey(_FINGERPRINT)).data)
-        same = fingerprint in self._fingerprints
+        same = fingerprint == self._fingerprint
         self._same_since_s = min(self._same_since_s, self._key_s) if same else math.inf
-        self._fingerprints.append(fingerprint)
-        self._key_s = frame.pts_s
+        self._fingerprint, self._key_s = fingerprint, frame.pts_s
+
+    @property
+    def featureless(self) -> bool:
+        """Whether the last picture seen had nothing in it."""
+        return self._flat_since_s < math.inf
 
     @property
     def trouble(self) -> Health | None:
@@ -69,6 +71,6 @@ class PictureWatch:
             if self._dark:
                 return Health("obscured", "the picture is black. Check the lens and the light.")
             return Health("obscured", "the picture is blank. Check for a cover, fog or glare.")
-        if self._key_s - self._same_since_s >= FROZEN_S and self._flat_since_s == math.inf:
+        if self._key_s - self._same_since_s >= FROZEN_S and not self.featureless:
             return Health("frozen", "the camera keeps sending the same picture. Restart it.")
         return None

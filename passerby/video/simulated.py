@@ -15,9 +15,9 @@ import cv2
 from passerby.detections import Boxes
 from passerby.video import address, annexb
 from passerby.video.drawing import scenery
-from passerby.video.frames import Format, Packet
 from passerby.video.drawing.scenery import HEIGHT, WIDTH
 from passerby.video.drawing.scenes import LOOP_S, SCENES
+from passerby.video.frames import Format, Packet
 from passerby.video.timeline import Timeline
 
 FPS = 15
