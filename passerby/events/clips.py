@@ -49,9 +49,9 @@ def as_h264(path: Path) -> bytes:
     """A stored clip encoded again, for a browser that cannot play the camera's codec."""
     from passerby.sections.cameras import Camera
     from passerby.video.recording import Recording
-    from passerby.video.transcode import MAX_FPS, _Encoder
+    from passerby.video.transcode import MAX_FPS, Encoder
 
-    encoder, frames = _Encoder(), Recording(Camera(source=str(path), detect_fps=MAX_FPS))
+    encoder, frames = Encoder(), Recording(Camera(source=str(path), detect_fps=MAX_FPS))
     return write_clip([packet for frame in frames for packet in encoder.encode(frame)])
 
 
@@ -65,6 +65,7 @@ def _add_stream(output: OutputContainer, format: Format) -> VideoStream:
     stream.codec_context.sample_aspect_ratio = Fraction(format.pixel_aspect).limit_denominator(999)
     if format.codec == "rawvideo":
         stream.pix_fmt = format.pixel_format
+        stream.codec_context.codec_tag = format.tag or "I420"
     if format.codec == "hevc":
         stream.codec_context.codec_tag = "hvc1"  # the only tag that Apple's players take
     if format.rotation:

@@ -74,13 +74,16 @@ def _replace_if(path: Path, data: bytes, expected: dict[str, Any]) -> Topology |
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        with suppress(InputError):
-            if (topology := load_topology(draft)).model_dump() == expected:
-                shutil.copymode(path, draft)
-                with suppress(PermissionError):
-                    os.chown(draft, path.stat().st_uid, path.stat().st_gid)
-                draft.replace(path)
-                return topology
-        return None
+        try:
+            topology = load_topology(draft)
+        except InputError as error:  # such as a removed zone that `notify` still names
+            raise InputError(f"Not saved. {str(error).replace(name, path.name)}") from None
+        if topology.model_dump() != expected:
+            return None
+        shutil.copymode(path, draft)
+        with suppress(PermissionError):
+            os.chown(draft, path.stat().st_uid, path.stat().st_gid)
+        draft.replace(path)
+        return topology
     finally:
         draft.unlink(missing_ok=True)

@@ -92,6 +92,13 @@ def test_an_edit_that_would_change_another_camera_is_refused_and_the_file_kept(s
     assert list(save.path.parent.iterdir()) == [save.path]
 
 
+def test_a_zone_that_a_receiver_names_cannot_be_removed(save):
+    text = f"{SITE}notify:\n  - {{webhook: 'http://127.0.0.1', zones: path}}\n"
+    with pytest.raises(InputError, match=r"Not saved. topology.yaml:\d+: notify"):
+        save(text, "door", zones={"path": None})
+    assert save.path.read_text() == text
+
+
 def test_a_linked_file_stays_linked_and_keeps_its_mode(tmp_path):
     real, link = tmp_path / "real.yaml", tmp_path / "topology.yaml"
     real.write_text("cameras:\n  door: sim://empty\n")

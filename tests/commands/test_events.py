@@ -1,0 +1,76 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+
+from passerby.commands.events import events
+from passerby.errors import InputError
+from passerby.events.event import Media
+from tests.events.scripted import event, journal_of
+
+
+@pytest.fixture
+async def topology(tmp_path):
+    path = tmp_path / "topology.yaml"
+    path.write_text("cameras: {door: 'sim://empty'}\ndata_dir: data\ntime_zone: Europe/Madrid\n")
+    async with journal_of(tmp_path / "data") as journal:
+        visit = event(0, zones=("porch",), track=1)
+        crossing = event(60, "crossing", "[red]old", zones=("gate",), direction="in", track=2)
+        await journal.add(
+            [visit, crossing, event(120, track=3), Media(visit.id, "clip", b"video", 1)]
+        )
+    return path
+
+
+@pytest.mark.parametrize(
+    ("options", "tracks"),
+    [
+        ({}, [1, 2, 3]),
+        ({"limit": 2}, [2, 3]),
+        ({"cameras": ["[red]old"]}, [2]),
+        ({"zone": "porch"}, [1]),
+        ({"kinds": ["visit"], "since": "2027-01-04 13:01"}, [3]),
+        ({"since": "2027-01-04", "until": "2027-01-04"}, [1, 2, 3]),
+    ],
+)
+def test_filters_give_the_same_events_in_both_exports(topology, capsys, options, tracks):
+    events(topology, format="jsonl", **options)
+    assert [json.loads(line)["track"] for line in capsys.readouterr().out.splitlines()] == tracks
+    events(
+        topology.parent / "data" if "since" not in options else topology, format="csv", **options
+    )
+    assert [int(r["track"]) for r in csv.DictReader(io.StringIO(capsys.readouterr().out))] == tracks
+
+
+def test_an_export_names_the_files(topology, capsys):
+    events(topology, format="jsonl", zone="porch")
+    assert Path(json.loads(capsys.readouterr().out)["clip"]).read_bytes() == b"video"
+
+
+def test_the_table_is_in_the_sites_time_and_names_stay_text(topology, capsys):
+    events(topology)
+    row = capsys.readouterr().out.splitlines()[2]
+    assert row.split()[:6] == ["2027-01-04", "13:01:00", "crossing", "[red]old", "gate", "in"]
+
+
+def test_a_site_that_never_ran_has_no_events_and_gets_no_folder(tmp_path, capsys):
+    (tmp_path / "site.yaml").write_text("cameras: {door: 'sim://empty'}\ndata_dir: data\n")
+    events(tmp_path / "site.yaml")
+    assert "No events" in capsys.readouterr().err
+    assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cameras": ["dor"]}, "--camera: the site has no 'dor'. Choose from"),
+        ({"zone": "prch"}, "gate, porch"),
+        ({"kinds": ["visits"]}, "Use visit, dwell"),
+        ({"since": "1h", "until": "2h"}, "Swap"),
+    ],
+)
+def test_a_mistyped_filter_is_an_error_and_not_an_empty_list(topology, options, message):
+    with pytest.raises(InputError, match=message):
+        events(topology, **options)
