@@ -66,7 +66,8 @@ class Pages:
             caller = await self._gate.check_token(request, token)
         except web.HTTPError as refusal:
             return _login_page(refusal.text or "", refusal)
-        response = _see_other("./")  # which also takes the token out of the address bar
+        rest = request.rel_url.without_query_params("token").raw_query_string
+        response = _see_other(f"./?{rest}".rstrip("?"))  # the token leaves the address bar
         self._gate.sign_in(request, response, caller)
         return response
 

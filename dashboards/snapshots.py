@@ -7,7 +7,7 @@ from aiohttp import web
 
 from dashboards.live.broadcast import Broadcasts, Lines
 from dashboards.live.schedule import Cue
-from passerby.video.frames import Packet
+from passerby.video.frames import Frame, Packet
 
 WAIT_S = 5.0
 MAX_WAITING = 32
@@ -76,7 +76,8 @@ def _last_picture(packets: Sequence[Packet]) -> bytes | None:
 
     from passerby.video.decoder import Decoder
 
-    decoder, frames = Decoder(), []
+    decoder = Decoder()
+    frames: list[Frame] = []
     for packet in packets:
         frames = decoder.decode(packet) or frames
     if not (frames := decoder.flush() or frames):

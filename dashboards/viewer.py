@@ -6,9 +6,8 @@ from collections.abc import Sequence
 
 from aiohttp import web
 
-
+from dashboards import events_api
 from dashboards.access import Gate, public
-from dashboards.events_api.routes import routes as events_routes
 from dashboards.live.api import LiveApi
 from dashboards.live.broadcast import Broadcasts
 from dashboards.pages import Pages
@@ -21,6 +20,9 @@ from passerby.errors import InputError
 from passerby.records import Record
 from passerby.sections.viewer import Tls
 from passerby.video.frames import Packet
+
+MAX_HEADER_BYTES = 32 * 1024
+"""A browser sends the cookies of everything that has ever run on this host."""
 
 
 class Viewer:
@@ -37,15 +39,19 @@ class Viewer:
             *StatusApi(site).routes(),
             *self._live.routes(),
             *Snapshots(self._broadcasts).routes(),
-            *events_routes(site),
+            *events_api.routes(site),
         ]
         self.app = web.Application(
             middlewares=[errors_as_json, gate.guard], client_max_size=MAX_BODY_BYTES
         )
         self.app.on_response_prepare.append(add_headers)
         self._mount(routes)
-        # No access log: the sign-in link has the token in it.
-        self._runner = web.AppRunner(self.app, access_log=None, shutdown_timeout=0.5)
+        self._runner = web.AppRunner(
+            self.app,
+            access_log=None,  # the sign-in link has the token in it
+            max_field_size=MAX_HEADER_BYTES,
+            shutdown_timeout=0.5,
+        )
 
     async def start(self) -> str:
         """Starts listening, and returns the base URL, which has no closing slash."""

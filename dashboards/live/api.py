@@ -122,7 +122,7 @@ class LiveApi:
             rights(request).require(camera)
             self._broadcasts.require(camera)
         limit = self._site.topology.viewer.max_viewers
-        if len(self._sessions) >= limit:
+        if sum(not session.ended.is_set() for session in self._sessions.values()) >= limit:
             raise web.HTTPServiceUnavailable(
                 text=f"The site has its limit of {limit} viewers. "
                 "Close another page, or raise viewer.max_viewers."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import Any
 
 import av
 from aiortc import (
@@ -42,7 +43,7 @@ class _Passthrough(MediaStreamTrack):
         super().__init__()
         self._playout = playout
 
-    async def recv(self) -> av.Packet:
+    async def recv(self) -> "av.Packet[Any]":
         frame = await self._playout.next()
         packet = av.Packet(frame.packet.data)
         packet.pts, packet.time_base = frame.stamp, _TIME_BASE
@@ -100,6 +101,8 @@ class WebRtcLink:
         kinds = [line.split()[0] for line in sdp.splitlines() if line.startswith("m=")]
         if kinds != ["m=video"] * len(self._session.playouts) + ["m=application"]:
             raise ValueError("unexpected sections")
+        if "H264/90000" not in sdp:
+            raise ValueError("no codec in common")
 
     def _check_bundled(self) -> None:
         """Any other transport would gather on every address of the machine."""

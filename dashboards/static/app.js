@@ -66,11 +66,7 @@ function show(status) {
 
 function summarise(cameras) {
   const live = cameras.filter((camera) => camera.state === "live").length;
-  const counts = cameras.map((camera) => camera.people).filter((count) => count !== null);
-  const total = plural(counts.reduce((a, b) => a + b, 0), "person", "people");
-  const parts = [`${live} of ${plural(cameras.length, "camera")} live`];
-  if (counts.length) parts.push(`${total} in view`);
-  return parts.join(" · ");
+  return `${live} of ${plural(cameras.length, "camera")} live`;
 }
 
 async function poll() {

@@ -54,7 +54,7 @@ class Transcoder:
         self._needs_key = True
         self._sampler = Sampler(MAX_FPS)
         self._thrift = Selector(THRIFTY_FPS)
-        self._encoder = _Encoder()
+        self._encoder = Encoder()
         threading.Thread(target=self._run, name="transcoder", daemon=True).start()
 
     def add(self, packets: Sequence[Packet]) -> None:
@@ -98,7 +98,7 @@ class Transcoder:
                 self._convert(packet, debt_s)
             except (av.FFmpegError, cv2.error) as error:
                 log.warning("a frame could not be transcoded", cause=str(error))
-                self._encoder, self._needs_key = _Encoder(), True
+                self._encoder, self._needs_key = Encoder(), True
             cpu_s = time.thread_time() - booked_s
             if cpu_s > 0.05 or debt_s:
                 debt_s, booked_s = self._budget.spend(cpu_s), booked_s + cpu_s
@@ -121,7 +121,7 @@ class Transcoder:
                 self._from_pts_s = frame.pts_s + 1
 
 
-class _Encoder:
+class Encoder:
     """Baseline H.264, upright and with square pixels, one packet for each frame."""
 
     def __init__(self) -> None:

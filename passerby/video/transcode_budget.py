@@ -37,7 +37,7 @@ class Budget:
         self._paid_at_s = min(paid_at_s, now_s + MAX_DEBT_S)
         with suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            with open(os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+            with os.fdopen(os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
                 file.write(_TIME.pack(self._paid_at_s))  # in place, so never seen empty
         return max(self._paid_at_s - now_s, 0)
 

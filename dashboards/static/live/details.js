@@ -1,6 +1,7 @@
 // The large view's side panel: the camera's figures, the layers, and the people in view.
 
 import { h, setText } from "../dom.js";
+import { SwitchList } from "../history/switches.js";
 import { seconds } from "../states.js";
 import { COLOURS, expertColour } from "./overlay.js";
 import { PeopleList } from "./people.js";
@@ -8,7 +9,7 @@ import { PeopleList } from "./people.js";
 const LAYERS = [
   ["people", "People"],
   ["tracks", "Tracks"],
-  ["zones", "Zones and lines"],
+  ["zones", "Zones"],
   ["crops", "Crops"],
   ["segmentation", "Segmentation"],
 ];
@@ -24,16 +25,18 @@ export class Details {
   #layers = new Set(["people", "zones"]);
   #experts = [];
   #people = new PeopleList(() => this.#tile?.paint());
-  #switches = h("div", { class: "switches" });
+  #layerList = h("div", { class: "layer-list" });
   #figures = { fps: h("dd"), delay: h("dd"), transport: h("dd") };
   #editor = h("div", { class: "card", hidden: true });
   #edit = h("button", { onclick: () => this.#editPlaces() }, "Edit zones");
   #snapshot = h("a", { class: "button" }, "Snapshot");
+  #cameraSwitches;
   #body;
 
   constructor(page, actions) {
     this.#page = page;
     this.#actions = actions;
+    this.#cameraSwitches = new SwitchList(page, (name) => name === this.#tile?.name);
     const figure = (label, value) => h("div", {}, h("dt", {}, label), value);
     const step = (by, label, sign) =>
       h("button", { "aria-label": label, title: label, onclick: () => actions.step(by) }, sign);
@@ -46,12 +49,13 @@ export class Details {
         figure("Analysed", this.#figures.fps),
         figure("Delay", this.#figures.delay),
         figure("Video by", this.#figures.transport)),
-      h("section", { class: "card stack" }, h("h3", {}, "Layers"), this.#switches),
-      this.#people.element,
+      h("section", { class: "card stack layers" }, h("h3", {}, "Layers"), this.#layerList),
       h("div", { class: "row actions" },
         this.#snapshot,
         full && h("button", { onclick: () => this.fullScreen() }, "Full screen"),
-        this.#edit));
+        this.#edit),
+      this.#cameraSwitches.element,
+      this.#people.element);
     this.element = h("aside", { class: "details", hidden: true }, this.#body, this.#editor);
   }
 
@@ -68,11 +72,13 @@ export class Details {
   setSite(site) {
     this.#edit.hidden = !site.admin;
     this.#people.setSite(site);
+    this.#refreshSwitches();
     if (site.experts.join("\n") === this.#experts.join("\n")) return;
     this.#experts = site.experts;
-    this.#switches.replaceChildren(
-      ...LAYERS.map(([layer, label]) => this.#switch(layer, label, COLOURS[layer])),
-      ...site.experts.map((name, i) => this.#switch(`expert:${name}`, name, expertColour(i))),
+    this.#layerList.replaceChildren(
+      ...LAYERS.map(([layer, label]) => this.#checkbox(layer, label, COLOURS[layer])),
+      h("h3", {}, "Each expert's boxes"),
+      ...site.experts.map((name, i) => this.#checkbox(`expert:${name}`, name, expertColour(i))),
     );
   }
 
@@ -89,6 +95,7 @@ export class Details {
     if (!tile) return;
     tile.details = this;
     tile.paint();
+    this.#refreshSwitches();
     this.#snapshot.href = `api/cameras/${encodeURIComponent(tile.name)}/snapshot.jpg`;
     this.#snapshot.download = `${tile.name}.jpg`;
   }
@@ -109,7 +116,11 @@ export class Details {
     else this.#tile.element.requestFullscreen?.();
   }
 
-  #switch(layer, label, colour) {
+  #refreshSwitches() {
+    if (this.#tile) this.#cameraSwitches.refresh().catch(() => {}); // the banner reports it
+  }
+
+  #checkbox(layer, label, colour) {
     const box = h("input", { type: "checkbox", checked: this.#layers.has(layer) });
     box.style.accentColor = colour;
     box.onchange = () => {

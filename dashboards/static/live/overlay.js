@@ -62,15 +62,20 @@ export class Overlay {
     context.setLineDash(dashes.map((length) => length * devicePixelRatio));
   }
 
+  /** Strokes the path over a dark edge, which keeps it visible on a bright picture. */
+  #outline(colour, dashes) {
+    this.#pen("#0007", 3.5, dashes);
+    this.#context.stroke();
+    this.#pen(colour, 2, dashes);
+    this.#context.stroke();
+  }
+
   #person(person, box, selected, detailed) {
     const context = this.#context;
     const colour = person.track === selected ? SELECTED : PERSON;
     context.beginPath();
     context.roundRect(...box, 3 * devicePixelRatio);
-    this.#pen("#0007", 3.5); // keeps the box visible on a bright picture
-    context.stroke();
-    this.#pen(colour, 2);
-    context.stroke();
+    this.#outline(colour);
     const score = `${Math.round(person.score * 100)}%`;
     if (detailed) this.#label(`#${person.track}  ${score}`, box[0], box[1], colour);
   }
@@ -91,9 +96,8 @@ export class Overlay {
   #tail(scene, person, place) {
     const earlier = scene.past.map((record) => find(record, person.track)).filter(Boolean);
     const boxes = [...earlier, person].map(({ box }) => place(box));
-    this.#pen(COLOURS.tracks, 2);
     this.#path(boxes.map(([x, y, w, h]) => [x + w / 2, y + h]));
-    this.#context.stroke();
+    this.#outline(COLOURS.tracks);
   }
 
   #expert(scene, name, colour, place) {
@@ -128,17 +132,27 @@ export class Overlay {
     for (const [places, colour, fill] of kinds) {
       for (const [name, place] of Object.entries(places)) {
         const points = place.points.map(([x, y]) => [x * width, y * height]);
-        this.#pen(colour, fill ? 1.5 : 2.5, fill ? [] : [8, 6]);
         this.#path(points);
         if (fill) {
           context.closePath();
           context.fillStyle = fill;
           context.fill();
         }
-        context.stroke();
+        this.#outline(colour, fill ? [] : [8, 8]);
+        if (!fill) this.#arrow(...points, colour);
         this.#label(name, ...points.reduce((a, b) => (b[1] < a[1] ? b : a)), colour);
       }
     }
+  }
+
+  /** At the middle of a line, pointing the way that counts as `in`. */
+  #arrow([x0, y0], [x1, y1], colour) {
+    const scale = (9 * devicePixelRatio) / Math.hypot(x1 - x0, y1 - y0);
+    const [dx, dy] = [(x1 - x0) * scale, (y1 - y0) * scale];
+    const at = (along, out) =>
+      [(x0 + x1) / 2 + along * dx + out * dy, (y0 + y1) / 2 + along * dy - out * dx];
+    this.#path([at(-1, 1), at(0, 2), at(1, 1)]);
+    this.#outline(colour);
   }
 
   #path(points) {

@@ -6,6 +6,7 @@ import { Overlay } from "./overlay.js";
 import { Timeline } from "./timeline.js";
 
 const STALE_MS = 4000; // a picture older than this is covered, whatever the server says
+const MAX_STALE_MS = 25_000; // for a stream whose frames are seconds apart
 const SHOWS_VIDEO = new Set(["live", "obscured", "starting"]);
 const PLAIN = { layers: new Set(["people"]), experts: [], selected: null, detailed: false };
 const TOUCH_SLACK_PX = 12;
@@ -20,7 +21,8 @@ export class Tile {
   #stampOf = () => undefined;
   #stamp;
   #scene = null;
-  #shownAt = -Infinity;
+  #shownAt = null;
+  #freshUntil = 0;
   #status = { state: "starting", reason: "", people: null, latency_s: null };
   #problem = "";
   #parts;
@@ -103,8 +105,11 @@ export class Tile {
   #onFrame = (now, metadata) => {
     this.video.requestVideoFrameCallback(this.#onFrame);
     this.#stamp = this.#stampOf(metadata);
-    this.#shownAt = now;
     this.paint();
+    if (this.#stamp === undefined) return; // such as the black frame that ends a track
+    const gap = now - (this.#shownAt ?? now);
+    this.#freshUntil = now + Math.min(Math.max(2 * gap, STALE_MS), MAX_STALE_MS);
+    this.#shownAt = now;
     if (!this.#parts.cover.hidden) this.#showState();
   };
 
@@ -113,7 +118,7 @@ export class Tile {
     const { label, tone } = describe(state);
     const parts = this.#parts;
     const working = SHOWS_VIDEO.has(state);
-    const playing = working && performance.now() - this.#shownAt < STALE_MS;
+    const playing = working && performance.now() < this.#freshUntil;
     const waiting = working && state !== "starting";
     this.element.dataset.tone = tone;
     parts.cover.hidden = playing;

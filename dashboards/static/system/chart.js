@@ -22,11 +22,11 @@ export function chart(label, samples, spanMs, format) {
   return h("figure", { class: "chart" },
     h("figcaption", {},
       h("span", { class: "muted" }, label),
-      h("strong", {}, latest === null ? "–" : format(latest)),
-      h("small", { class: "muted" }, `peak ${format(peak)}`)),
+      h("strong", {}, latest === null ? "–" : format(latest))),
     h("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", "aria-hidden": true },
       runs.map(({ x, path }) => [
         h("path", { class: "area", d: `${path}V${HEIGHT}H${x}Z` }),
         h("path", { class: "trace", d: path }),
-      ])));
+      ])),
+    h("small", { class: "muted" }, `peak ${format(peak)}`));
 }

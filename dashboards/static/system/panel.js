@@ -12,6 +12,7 @@ const sum = (values) => values.reduce((a, b) => a + b, 0);
 
 export class SystemPanel {
   #root;
+  #status = null;
   #samples = [];
   #overview = h("div", { class: "card charts" });
   #pools = h("div", { class: "pools" });
@@ -34,7 +35,7 @@ export class SystemPanel {
     const time = Date.now();
     const cameras = Object.values(status.cameras);
     const delays = cameras.map((camera) => camera.latency_s).filter((delay) => delay !== null);
-    this.status = status;
+    this.#status = status;
     this.#samples = this.#samples.filter((sample) => sample.time > time - MAX_SPAN_MS);
     this.#samples.push({
       time,
@@ -48,22 +49,23 @@ export class SystemPanel {
   }
 
   draw() {
-    if (this.#root.hidden || !this.status) return;
+    if (this.#root.hidden || !this.#status) return;
     const samples = this.#samples;
     const spanMs = Math.max(samples.at(-1).time - samples[0].time, MIN_SPAN_MS);
     const plot = (label, pick, format) =>
       chart(label, samples.map((sample) => [sample.time, pick(sample) ?? null]), spanMs, format);
-    this.#span.textContent = `over the last ${plural(Math.round(spanMs / 60_000), "minute")}`;
+    const minutes = Math.round(spanMs / 60_000);
+    this.#span.textContent = `over the last ${minutes > 1 ? `${minutes} minutes` : "minute"}`;
     this.#overview.replaceChildren(
       plot("Cameras live", (sample) => sample.live, String),
       plot("Frames a second", (sample) => sample.fps, tenths),
       plot("Longest delay", (sample) => sample.delay, seconds),
       plot("Nodes", (sample) => sample.nodes, String),
     );
-    const pools = Object.entries(this.status.pools);
+    const pools = Object.entries(this.#status.pools);
     this.#pools.replaceChildren(...pools.map(([name, pool]) => poolCard(name, pool, plot)));
-    this.#cameras.replaceChildren(cameraTable(this.status.cameras));
-    this.#nodes.replaceChildren(nodeTable(this.status.nodes));
+    this.#cameras.replaceChildren(cameraTable(this.#status.cameras));
+    this.#nodes.replaceChildren(nodeTable(this.#status.nodes));
   }
 }
 

@@ -1,0 +1,132 @@
+"""A site in one process and without Ray: real cameras, feeds, journal and viewer."""
+
+import asyncio
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+
+import numpy as np
+
+from dashboards.viewer import Viewer
+from passerby.detections import Detections, as_boxes
+from passerby.events.journal import Journal
+from passerby.records import Layers, Patch, Record
+from passerby.status import CameraStatus, NodeStatus, PoolStatus, SiteStatus
+from passerby.topology import Topology
+from passerby.video.feed import Feed
+from passerby.video.live import LiveCamera
+from tests.dashboards.numbered import RECORD_SIZE, person_at_number
+
+TOKEN = "the-owners-token-0123456789"
+BATCH_S = 0.4
+
+
+class SmallSite:
+    """`find` stands for all of detection and fusion: a frame's people, in RECORD_SIZE."""
+
+    def __init__(self, settings, find):
+        self.settings = settings
+        self.topology = Topology.model_validate(settings)
+        self.topology_path = None
+        self.journal = Journal(self.topology, live=True)
+        self.viewer = Viewer(self, TOKEN)
+        self.url = ""
+        self.watched = {}
+        self.cameras = {}
+        self.overrides = {}
+        """Camera statuses to report in place of the true ones."""
+        self._find = find
+        self._tasks = {}
+
+    @property
+    def link(self):
+        return f"{self.url}/?token={TOKEN}"
+
+    def status(self):
+        cameras = dict.fromkeys(self.topology.cameras, CameraStatus())
+        for name, camera in self.cameras.items():
+            health = camera.health
+            people = 1 if health.state == "live" else None
+            cameras[name] = CameraStatus(health.state, health.reason, people, 5, 0.4)
+        pools = {name: PoolStatus(1, 0.2, "CPU", 1, 0.3) for name in self.topology.pools}
+        node = NodeStatus("127.0.0.1", 2, len(cameras), len(pools))
+        return SiteStatus(cameras | self.overrides, pools, (node,))
+
+    def metrics(self):
+        return "".join(f'people{{camera="{name}"}} 1\n' for name in self.topology.cameras).encode()
+
+    def watch(self, streams):
+        self.watched = dict(streams)
+
+    def edit(self, **sections):
+        self.settings |= sections
+        self.topology = Topology.model_validate(self.settings)
+
+    def start_camera(self, name):
+        self._tasks[name] = asyncio.create_task(self._play(name))
+
+    async def stop_camera(self, name):
+        task = self._tasks.pop(name)
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
+
+    async def stop_cameras(self):
+        for name in list(self._tasks):
+            await self.stop_camera(name)
+
+    async def _play(self, name):
+        camera = self.cameras[name] = LiveCamera(self.topology.cameras[name])
+        camera.start()
+        feeds = {}
+        try:
+            while True:
+                await asyncio.sleep(BATCH_S)
+                wanted = self.watched.get(name, frozenset())
+                records = [self._record(name, frame, "layers" in wanted) for frame in camera.take()]
+                self.viewer.show_records(name, records)
+                for stream in feeds.keys() - wanted:
+                    feeds.pop(stream).close()
+                for stream in wanted - {"layers"}:
+                    feed = feeds.setdefault(stream, Feed(camera.rings[stream]))
+                    self.viewer.show_packets(name, stream, feed.take())
+        finally:
+            for feed in feeds.values():
+                feed.close()
+            await asyncio.to_thread(camera.close)
+
+    def _record(self, name, frame, layers):
+        people = self._find(frame)
+        record = Record(name, frame.index, frame.pts_s, frame.time_s, *RECORD_SIZE, people)
+        if not layers:
+            return record
+        boxes = as_boxes([person.box for person in people])
+        found = {"builtin": Detections.of(boxes + 2, [person.score for person in people])}
+        patches = tuple(Patch(person.box, np.full((90, 30), 200, np.uint8)) for person in people)
+        crops = boxes + np.array([-8, -8, 16, 16])
+        return replace(record, layers=Layers(found, crops, patches))
+
+
+@asynccontextmanager
+async def running(folder, cameras, *, find=person_at_number, play=True, viewer=None, **sections):
+    viewer = {"port": 0, **(viewer or {})}
+    site = SmallSite({"cameras": cameras, "viewer": viewer, "data_dir": folder, **sections}, find)
+    await site.journal.start()
+    try:
+        site.url = await site.viewer.start()
+        for name in cameras if play else ():
+            site.start_camera(name)
+        yield site
+    finally:
+        await site.stop_cameras()
+        await site.viewer.stop()
+        await site.journal.stop()
+
+
+async def until(condition, patience_s=60):
+    async with asyncio.timeout(patience_s):
+        while not condition():
+            await asyncio.sleep(0.02)
+
+
+def bearer(token=TOKEN):
+    return {"Authorization": f"Bearer {token}"}
