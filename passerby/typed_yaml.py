@@ -168,8 +168,10 @@ def _explain(error: MarkedYAMLError, lines: list[str]) -> YamlError:
     line = min(mark.line, len(lines) - 1)
     if "\t" in lines[line].partition("#")[0].rstrip() or "'\\t'" in problem:
         cause = "has a tab, which YAML does not allow. Use spaces"
-    elif "\xa0" in lines[line]:
-        cause = _NO_BREAK_SPACE
+    elif pasted := [n for n in (line, line - 1) if n >= 0 and "\xa0" in lines[n]]:
+        line, cause = pasted[0], _NO_BREAK_SPACE
+    elif lines[line].startswith("```"):
+        cause = "is a Markdown fence, copied along with an example. Remove it"
     elif "another document" in problem:
         cause = "starts a second document. Remove the `---`"
     elif "escape" in problem:

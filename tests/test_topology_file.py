@@ -146,6 +146,8 @@ def test_a_token_with_an_emptied_list_sees_no_camera(load):
             "fusion:\n  min_matches: 9",
             "5: fusion.min_matches: is more than the number of detectors",
         ),
+        ("name:\xa0b\nlatency_s: 1", "4: has a no-break space"),
+        ("```", "4: is a Markdown fence"),
         ("---\nname: b", "4: starts a second document"),
         ("a: &a [*a]", "4: the file holds over"),
         ("a: &a {<<: *a}", "4: a: `<<` must name another"),

@@ -80,7 +80,7 @@ def _sources_table(tried: list[tuple[_Stream, Findings | Health]]) -> Table:
         if isinstance(found, Health):
             refused = found.state == "unauthorised"
             cells = ["yes", Text("refused", "red")] if refused else [Text("no", "red")]
-            table.add_row(stream.label, *cells)  # type: ignore[arg-type]
+            table.add_row(stream.label, *cells)
             continue
         logs_in = address.kind(stream.source) == "network" and (
             stream.camera.password or "@" in stream.source

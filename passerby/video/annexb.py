@@ -1,22 +1,37 @@
-"""Finds the parameter sets in H.264 and H.265 packets that are in Annex B form."""
+"""Reads the headers of H.264 and H.265 packets that are in Annex B form."""
+
+from collections.abc import Iterator
 
 CODECS = ("h264", "hevc")
 _START = b"\0\0\1"
+_SLICES = {"h264": range(1, 6), "hevc": range(32)}
+_SPS = {"h264": 7, "hevc": 33}
+_SETS = {"h264": (7, 8), "hevc": (32, 33, 34)}
+_H264_IDR = 5
 
 
 def parameter_sets(codec: str, data: bytes) -> bytes:
     """The VPS, SPS and PPS ahead of the first slice; nothing unless there is an SPS."""
-    sps, others, slices = (7, (8,), range(1, 6)) if codec == "h264" else (33, (32, 34), range(32))
-    units, complete = [], False
+    units = dict.fromkeys(_headers(codec, data)) if codec in CODECS else {}
+    if all(kind != _SPS[codec] for kind, _ in units):
+        return b""
+    return b"".join(b"\0" + _START + unit for kind, unit in units if kind in _SETS[codec])
+
+
+def starts_afresh(codec: str, keyframe: bytes) -> bool:
+    """Whether nothing after a keyframe needs what came before. Not so with intra refresh."""
+    return codec != "h264" or any(kind == _H264_IDR for kind, _ in _headers(codec, keyframe))
+
+
+def _headers(codec: str, data: bytes) -> Iterator[tuple[int, bytes]]:
+    """The type and bytes of each unit, ending with the type alone of the first slice."""
     start = data.find(_START)
     while 0 <= start < len(data) - len(_START):
         start += len(_START)
-        unit_type = data[start] & 0x1F if codec == "h264" else data[start] >> 1 & 0x3F
-        if unit_type in slices:
-            break
+        kind = data[start] & 0x1F if codec == "h264" else data[start] >> 1 & 0x3F
+        if kind in _SLICES[codec]:
+            yield kind, b""
+            return
         end = data.find(_START, start)
-        if unit_type == sps or unit_type in others:
-            units.append(b"\0" + _START + data[start : end if end > 0 else None].rstrip(b"\0"))
-            complete |= unit_type == sps
+        yield kind, data[start : end if end > 0 else None].rstrip(b"\0")
         start = end
-    return b"".join(units) if complete else b""

@@ -36,8 +36,16 @@ class Decoder:
         self._last_pts_s = -math.inf
         self._pts_reordered = False
 
-    def decode(self, packet: Packet) -> list[Frame]:
-        """The frames that this packet completes, in the order in which they are shown."""
+    @property
+    def held_pts_s(self) -> list[float]:
+        """The rising times of the frames that have gone in and not come out."""
+        return sorted(self._pts)
+
+    def decode(self, packet: Packet, wanted: bool = True) -> list[Frame]:
+        """The frames that this packet completes, in the order in which they are shown.
+
+        A frame that is not wanted may be left out, if no other depends on it.
+        """
         frames = []
         if packet.key and packet.format is not self._format:
             frames = self.flush()
@@ -51,6 +59,8 @@ class Decoder:
         heapq.heappush(self._times, packet.time_s)
         if len(self._pts) > _MAX_DELAY:
             self._pop()
+        if self._pts_reordered:
+            self._context.skip_frame = "DEFAULT" if wanted else "NONREF"
         coded = padded(packet.data)
         coded.pts, coded.time_base = round(packet.pts_s * 1e6), _MICROSECOND
         coded.is_keyframe = packet.key
@@ -122,7 +132,7 @@ def decoding_context(format: Format, hardware: HWAccel | None = None) -> VideoCo
     context.extradata = format.extradata or None
     context.width, context.height = format.width, format.height
     context.bits_per_coded_sample = format.bits
-    if format.tag:
+    if len(format.tag) == 4:
         context.codec_tag = format.tag
     if format.pixel_format and not hardware:
         context.pix_fmt = format.pixel_format

@@ -1,13 +1,15 @@
 """Reads a file, a network stream or a webcam through FFmpeg."""
 
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 
 import av
 from av.bitstream import BitStreamFilterContext
-from av.format import Flags
+from av.codec.context import Flags2
 from av.stream import Discard
+from av.video.codeccontext import VideoCodecContext
 
 from passerby.sections.cameras import Camera
 from passerby.video import address, annexb
@@ -24,6 +26,7 @@ _MAX_FPS = 1000
 """A stated rate above this is a time base, not a frame rate."""
 _MAX_BAD_READS = 100
 """In a row. A file's damage is stepped over, but not for ever."""
+_NO_TIMESTAMPS = 0x80  # AVFMT_NOTIMESTAMPS
 _BROWSER_PROFILES = ("Constrained Baseline", "Baseline", "Main", "High")
 
 
@@ -47,9 +50,8 @@ class Demuxer:
         self.ends = self._local or (bool(container.duration) and not self._rtsp)
         self.paced = not self.ends and layout != "hls"
         # FFmpeg invents timestamps at 25 a second for these, whatever their real rate.
-        self._untimed = layout in ("mpjpeg", "jpeg_pipe") or bool(
-            container.format.flags & Flags.no_timestamps.value
-        )
+        raw = bool(container.format.flags & _NO_TIMESTAMPS)
+        self._untimed = raw or layout in ("mpjpeg", "jpeg_pipe")
         self.fps = self._stated_rate(camera)
         self.frames = self._stated_frames()
         self.damaged = 0
@@ -84,6 +86,8 @@ class Demuxer:
             hidden = coded.is_discard and pts is not None and pts < 0
             yield Packet(data, pts_s, dts_s, time.time(), key, self._format, -hidden or index)
             index += not hidden
+            if key:
+                give_up_s = time.monotonic() + self._patience_s
         if self._format is None and self.ends:
             raise SourceError(self._source, NOT_VIDEO)
 
@@ -112,6 +116,8 @@ class Demuxer:
                 if not self._local:
                     raise explain(self._source, error) from None
                 cut_off = True
+            except IndexError:  # PyAV trips at the very end if a stream appeared on the way
+                pass
             self._check_silence(waiting_since_s)
             self.truncated = cut_off or self._ends_early(count, end)
             return
@@ -139,6 +145,7 @@ class Demuxer:
         context = self._stream.codec_context
         if not context.is_open:
             context.thread_count = 1
+            context.flags2 |= Flags2.show_all  # with intra refresh, no one picture is whole
             context.options = {"max_pixels": str(MAX_PIXELS)}
         try:
             frames = context.decode(padded(keyframe)) + context.decode(None)
@@ -159,11 +166,11 @@ class Demuxer:
             frame.height,
             quarter_turns(frame),
             min(max(float(aspect or context.sample_aspect_ratio or 1), 1 / 4), 4),
+            reorders=bool(context.reorder_depth),
         )
         if self._codec not in annexb.CODECS:
-            tag = context.codec_tag if self._codec == "rawvideo" or self._local else ""
-            bits = context.bits_per_coded_sample
-            return replace(format, pixel_format=frame.format.name, tag=tag.strip("\0"), bits=bits)
+            tag, bits = _codec_tag(context), context.bits_per_coded_sample
+            return replace(format, pixel_format=frame.format.name, tag=tag, bits=bits)
         playable = (
             self._codec == "h264"
             and context.profile in _BROWSER_PROFILES
@@ -186,22 +193,35 @@ class Demuxer:
         stream = self._stream
         if self._untimed:
             return camera.fps or float(stream.codec_context.framerate or 0) or None
-        rates = (stream.average_rate, stream.guessed_rate)
-        return next((float(rate) for rate in rates if rate and rate <= _MAX_FPS), camera.fps)
+        average, usual = float(stream.average_rate or 0), float(stream.guessed_rate or 0)
+        # Pauses, or a leap of the clock, drag the average far below the rate at which it plays.
+        rates = (usual, average) if usual > 2.5 * average else (average, usual)
+        return next((rate for rate in rates if 0 < rate <= _MAX_FPS), camera.fps)
 
     def _stated_frames(self) -> int | None:
         duration_s = (self._container.duration or 0) / av.time_base
         return self._stream.frames or round(duration_s * (self.fps or 0)) or None
 
     def _ends_early(self, count: int, end: int) -> bool:
-        """Whether the header promised at least a second more than there was."""
-        stream = self._stream
-        if self._untimed or count >= (stream.frames or count + 1):
-            return False
+        """Whether the header promised more than there was. Only some containers have one."""
+        stream, layout = self._stream, self._container.format.name
         tick_s = float(stream.time_base or 0)
-        promised_s = (stream.duration or 0) * tick_s
-        if self._container.format.name == "avi":  # FFmpeg scales its duration to the file's size
+        if "mp4" in layout and count < stream.frames:
+            promised_s = ((stream.start_time or 0) + (stream.duration or 0)) * tick_s
+        elif layout == "avi" and count < stream.frames:
             promised_s = stream.frames * tick_s
-        elif not promised_s and len(self._container.streams) == 1:
-            promised_s = (self._container.duration or 0) / av.time_base
-        return (end - (stream.start_time or 0)) * tick_s < promised_s - 1
+        elif "matroska" in layout:  # the container's length may be that of its sound
+            clock = re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", ""))
+            alone_s = (self._container.duration or 0) / av.time_base
+            own_s = clock and int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3])
+            promised_s = own_s or alone_s * (len(self._container.streams) == 1)
+        else:
+            return False
+        return end * tick_s < promised_s - max(0.25, 3 / (self.fps or _USUAL_FPS))
+
+
+def _codec_tag(context: VideoCodecContext) -> str:
+    try:
+        return context.codec_tag if context.codec_tag.strip("\0") else ""
+    except UnicodeDecodeError:  # PyAV insists that the four bytes are ASCII
+        return ""

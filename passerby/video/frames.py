@@ -54,6 +54,8 @@ class Format:
     pixel_aspect: float = 1.0
     playable: bool = False
     """Whether a browser takes it untouched over WebRTC."""
+    reorders: bool = False
+    """Whether it has B-frames, which are sent after a frame that is shown later."""
     pixel_format: str = ""
     tag: str = ""
     bits: int = 0

@@ -39,7 +39,7 @@ class LiveCamera:
         self._watch = PictureWatch(can_freeze=kind in ("network", "webcam"))
         self._cursor = 0
         self._packet_s = 0.0
-        self._undecoded_s = 0.0
+        self._undecoded_since_s = math.inf
         self._latest_size: tuple[int, int] | None = None
         self._finished = False
         self._reopened_s = -math.inf
@@ -66,8 +66,7 @@ class LiveCamera:
         frames = []
         for packet in packets:
             for frame in self._sampler.feed(packet):
-                self._undecoded_s = 0
-                if frame.pts_s < packets[-1].pts_s - self._backlog_s and len(packets) > 1:
+                if frame.pts_s < packets[-1].dts_s - self._backlog_s:
                     self.shed += 1
                 else:
                     frames.append(frame)
@@ -84,7 +83,7 @@ class LiveCamera:
             health = Health("live")  # its last frames are still to be taken
         if health.state != "live":
             return health
-        if self._undecoded_s > _UNDECODABLE_S + 1 / self._fps:
+        if self._packet_s - self._undecoded_since_s > _UNDECODABLE_S + 1 / self._fps:
             return Health("stalled", "what the camera sends cannot be decoded. Check the network.")
         if trouble := self._watch.trouble:
             return trouble
@@ -131,10 +130,11 @@ class LiveCamera:
 
     def _examine(self, packets: list[Packet], frames: list[Frame]) -> None:
         if frames:
+            self._undecoded_since_s = math.inf
             self._latest_size = frames[-1].picture.width, frames[-1].picture.height
             self._watch.see(frames[-1])
         elif packets:
-            self._undecoded_s += packets[-1].dts_s - packets[0].dts_s
+            self._undecoded_since_s = min(self._undecoded_since_s, packets[0].pts_s)
         if keyframe := self._sampler.keyframe:
             self._watch.see_keyframe(keyframe)
             self._sampler.keyframe = None

@@ -62,9 +62,9 @@ class VideoPicture:
         """Views of Y, U and V; or, for the rarer layouts, one BGR image."""
         frame = self._frame
         if frame.format.name in _PLANAR:
-            return [np.from_dlpack(plane) for plane in frame.planes]  # type: ignore[arg-type]
+            return [np.from_dlpack(plane) for plane in frame.planes]
         if frame.format.name == "nv12":
-            luma, chroma = (np.from_dlpack(plane) for plane in frame.planes)  # type: ignore[arg-type]
+            luma, chroma = (np.from_dlpack(plane) for plane in frame.planes)
             return [luma, chroma[..., 0], chroma[..., 1]]
         return [frame.to_ndarray(format="bgr24", threads=1)]
 

@@ -168,7 +168,7 @@ class Publisher:
 
 
 class MjpegServer(ThreadingHTTPServer):
-    """Sends `picture(number)` ten times a second. A picture of None holds the line silent."""
+    """Sends `picture(number)` ten times a second. Bytes go as they are, and None not at all."""
 
     daemon_threads = True
 
@@ -207,7 +207,9 @@ class _MjpegHandler(BaseHTTPRequestHandler):
         with suppress(OSError):
             for number in itertools.count():
                 if (image := server.picture(number)) is not None:
-                    jpeg = cv2.imencode(".jpg", image)[1].tobytes()
+                    jpeg = (
+                        image if isinstance(image, bytes) else bytes(cv2.imencode(".jpg", image)[1])
+                    )
                     head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}"
                     self.wfile.write(f"{head}\r\n\r\n".encode() + jpeg + b"\r\n")
                 if server.stopping.wait(0.1):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from passerby.sections.cameras import Camera
-from passerby.video import opening, picture_watch, reader
+from passerby.video import live, opening, picture_watch, reader
 from passerby.video.faults import SourceError
 from passerby.video.sources import open_source
 from tests.video.clips import moving_square, write
@@ -132,6 +132,18 @@ def test_a_frozen_camera_is_opened_again_and_recovers(watch, monkeypatch):
         server.picture = moving
         camera.until_state("live")
     assert all(a.pts_s < b.pts_s for a, b in pairwise(camera.frames))
+
+
+def test_packets_that_give_no_picture_are_counted_and_are_not_live(watch, monkeypatch):
+    monkeypatch.setattr(live, "_UNDECODABLE_S", 0.3)
+    with MjpegServer(moving) as server:
+        camera = watch(server.url)
+        camera.until_frames(1)
+        server.picture = lambda _: b"\xff\xd8 no picture \xff\xd9"
+        camera.until(lambda: "cannot be decoded" in camera.health.reason)
+        assert camera.damaged > 0
+        server.picture = moving
+        camera.until_state("live")
 
 
 def test_a_bug_in_reading_costs_one_reconnection_and_leaks_nothing(watch, monkeypatch, capfd):

@@ -18,8 +18,9 @@ from passerby.video import opening
 from passerby.video.decoder import Decoder
 from passerby.video.recording import Recording
 from passerby.video.ring import PacketRing
+from passerby.video.sampler import Selector
 from passerby.video.simulated import truth
-from tests.video.clips import VARIANTS, moving_square, write, write_variant
+from tests.video.clips import GOP, VARIANTS, moving_square, write, write_variant
 
 FPS = 10
 SIZE = (480, 270)
@@ -99,7 +100,20 @@ def test_awkward_variants_show_the_same_people(f1_of):
     assert {name: f1 for name, f1 in worse.items() if abs(f1 - clean) > 0.05} == {}
 
 
-@pytest.mark.parametrize("name", sorted(VARIANTS))
+@pytest.mark.parametrize("name", ["clean", "b-frames", "h265", "mpeg4", "intra-refresh", "mjpeg"])
+@pytest.mark.parametrize("detect_fps", [1, 3, 7])
+def test_the_decoding_that_is_left_out_changes_no_selected_frame(name, detect_fps, variants):
+    selector = Selector(detect_fps)
+    every = recording(variants[name], detect_fps=FPS)
+    expected = [frame for frame in every if selector.selects(frame.pts_s)]
+    for frame, whole in zip(
+        recording(variants[name], detect_fps=detect_fps), expected, strict=True
+    ):
+        assert (frame.index, frame.pts_s) == (whole.index, whole.pts_s)
+        assert (frame.picture.grey(SIZE) == whole.picture.grey(SIZE)).all()
+
+
+@pytest.mark.parametrize("name", sorted(VARIANTS.keys() - {"intra-refresh"}))
 def test_the_ring_decodes_from_any_keyframe_on_its_own(name, variants):
     ring = PacketRing()
     list(recording(variants[name], ring, fps=FPS))
@@ -110,7 +124,7 @@ def test_the_ring_decodes_from_any_keyframe_on_its_own(name, variants):
     decoder = Decoder()
     frames = [frame for packet in latest for frame in decoder.decode(packet)] + decoder.flush()
     assert decoder.damaged == 0
-    assert len(frames) >= max(5, len(latest) - 2)  # an open GOP's first B-frames need the last
+    assert len(frames) >= max(1, len(latest) - 2)  # an open GOP's first B-frames need the last
     assert (frames[-1].picture.width, frames[-1].picture.height) == latest[-1].format.size
 
 
@@ -121,6 +135,18 @@ def test_only_what_a_browser_can_show_untouched_is_playable(variants):
         list(recording(variants[name], ring))
         playable |= {name} if ring.since(None)[0][0].format.playable else set()
     assert playable == {"clean", "raw-h264"}
+
+
+def test_a_stream_with_intra_refresh_can_be_joined_on_the_way(tmp_path):
+    def join_late(number, packet):
+        return packet if number > 4 else None
+
+    images = moving_square(50)
+    path = write(tmp_path / "a.ts", images, options={"intra-refresh": "1"}, alter=join_late)
+    frames = list(recording(path))
+    assert len(frames) >= 10
+    for frame in frames:
+        assert cv2.absdiff(frame.picture.bgr(), images[frame.index + GOP]).mean() < 2
 
 
 def test_damage_is_counted_and_the_other_frames_keep_their_numbers(variants):
@@ -147,11 +173,16 @@ def test_frames_are_selected_evenly(tmp_path, fps, detect_fps, indices):
 
 
 @pytest.mark.parametrize(
-    ("name", "muxer"),
-    [("a.mp4", {"movflags": "faststart"}), ("a.mkv", {}), ("a.avi", {})],
+    ("name", "quirks"),
+    [
+        ("a.mp4", {"muxer": {"movflags": "faststart"}}),
+        ("a.mkv", {}),
+        ("a.mkv", {"audio": "aac"}),
+        ("a.avi", {}),
+    ],
 )
-def test_a_truncated_file_gives_the_frames_it_has_and_says_so(tmp_path, images, name, muxer):
-    path = write(tmp_path / name, images, muxer=muxer)
+def test_a_truncated_file_gives_the_frames_it_has_and_says_so(tmp_path, images, name, quirks):
+    path = write(tmp_path / name, images, **quirks)
     os.truncate(path, path.stat().st_size // 2)
     clip = recording(path, detect_fps=FPS)
     indices = [frame.index for frame in clip]

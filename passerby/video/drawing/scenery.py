@@ -116,7 +116,8 @@ def _block(
 
 def _finish(image: Image) -> Image:
     """A lens's softness and dark corners, and the grain of real surfaces."""
-    y, x = np.ogrid[-1 : 1 : HEIGHT * 1j, -1 : 1 : WIDTH * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : HEIGHT * 1j, -1 : 1 : WIDTH * 1j]
     grain = np.random.default_rng(2).normal(0, 0.02, (HEIGHT, WIDTH))
     lit = image * (1.02 - 0.07 * (x**2 + y**2) + grain)[..., None]
-    return cv2.GaussianBlur(np.clip(lit, 0, 255).astype(np.uint8), (3, 3), 0.6)
+    grainy: Image = np.clip(lit, 0, 255).astype(np.uint8)
+    return cv2.GaussianBlur(grainy, (3, 3), 0.6)
