@@ -1,4 +1,247 @@
-"""The `passerby` command."""
+"""The `passerby` command. Each command imports its own code, so that `--help` is instant."""
+
+import math
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from passerby.errors import PasserbyError
+
+app = typer.Typer(
+    help="Find the people in many cameras at once.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+models_app = typer.Typer()
+app.add_typer(models_app, name="models")
 
 
-def main() -> None: ...
+def _number(value: float | None) -> float | None:
+    if value is not None and math.isnan(value):
+        raise typer.BadParameter("it must be a number.")
+    return value
+
+
+Sources = Annotated[
+    list[str] | None,
+    Argument(metavar="[TOPOLOGY | SOURCE...]", help="By default, topology.yaml in this folder."),
+]
+Rule = Literal["weighted", "average", "product", "minimum", "maximum", "median"]
+Models = Annotated[
+    list[str] | None, Option("--model", metavar="NAME_OR_PATH", help="An expert. Repeatable.")
+]
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"passerby {version('passerby')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_version, help="Show the version.")
+    ] = False,
+) -> None: ...
+
+
+@app.command()
+def run(
+    sources: Sources = None,
+    out: Annotated[Path | None, Option(help="Append records to this JSON Lines file.")] = None,
+    port: Annotated[int | None, Option(min=0, max=65535, help="The viewer's port.")] = None,
+    duration: Annotated[
+        float | None,
+        Option(min=0.1, callback=_number, metavar="SECONDS", help="Stop after this long."),
+    ] = None,
+    address: Annotated[str | None, Option(help="An existing Ray cluster, or `auto`.")] = None,
+) -> None:
+    """Watch cameras live, with the viewer. Files play at their own pace."""
+    from actors.commands.run import run
+
+    run(sources or (), out=out, port=port, duration_s=duration, address=address)
+
+
+@app.command()
+def detect(
+    sources: Annotated[list[str], Argument(metavar="TOPOLOGY | VIDEO...")],
+    out: Annotated[Path, Option(help="Where the records go.")],
+    min_score: Annotated[
+        float | None, Option(min=0, max=1, callback=_number, help="Filters the output only.")
+    ] = None,
+    detect_fps: Annotated[
+        float | None, Option(min=0.001, max=240, callback=_number, help="Frames analysed a second.")
+    ] = None,
+    model: Models = None,
+    replicas: Annotated[int | None, Option(min=1, max=64, help="For each detector.")] = None,
+    format: Annotated[
+        Literal["jsonl", "mot"], Option(help="MOT defaults to every frame and a low score floor.")
+    ] = "jsonl",
+    annotate: Annotated[Path | None, Option(metavar="OUT.mp4", help="Also draw the boxes.")] = None,
+) -> None:
+    """Find the people in recorded video, as fast as possible, with the same result each time."""
+    from actors.commands.detect import detect
+
+    detect(
+        sources,
+        out,
+        min_score=min_score,
+        detect_fps=detect_fps,
+        models=model or (),
+        replicas=replicas,
+        format=format,
+        annotate=annotate,
+    )
+
+
+@app.command()
+def check(
+    sources: Sources = None,
+    snapshots: Annotated[Path | None, Option(help="Save a picture of each camera here.")] = None,
+    timeout: Annotated[
+        float, Option(min=1, callback=_number, metavar="SECONDS", help="For each source.")
+    ] = 15,
+) -> None:
+    """Validate a topology, try each source and model, and estimate the cores needed."""
+    from passerby.topology_file import topology_for
+
+    topology = topology_for(sources or ())
+    from passerby.commands.check import check
+
+    check(topology, snapshots=snapshots, timeout_s=timeout)
+
+
+@app.command()
+def init(path: Annotated[Path, Argument(help="A file or folder.")] = Path("topology.yaml")) -> None:
+    """Write a topology.yaml that runs as it is."""
+    from passerby.commands.init import init
+
+    init(path)
+
+
+@app.command()
+def events(
+    topology: Annotated[Path | None, Argument(help="A topology, or a data folder.")] = None,
+    camera: Annotated[list[str] | None, Option(help="Repeatable.")] = None,
+    zone: Annotated[str | None, Option(help="A zone or line.")] = None,
+    kind: Annotated[list[str] | None, Option(help="visit, dwell, crossing or camera.")] = None,
+    since: Annotated[str | None, Option(help="A date, a time, or an age such as 7d.")] = None,
+    until: Annotated[str | None, Option(help="As --since.")] = None,
+    starred: Annotated[bool, Option("--starred", help="Only starred events.")] = False,
+    limit: Annotated[int | None, Option(min=1, help="Only the newest so many.")] = None,
+    format: Annotated[Literal["table", "jsonl", "csv"], Option()] = "table",
+) -> None:
+    """List stored events, whether or not the site is running."""
+    from passerby.commands.events import events
+
+    events(
+        topology,
+        cameras=camera or (),
+        zone=zone,
+        kinds=kind or (),
+        since=since,
+        until=until,
+        starred=starred,
+        limit=limit,
+        format=format,
+    )
+
+
+@app.command()
+def fuse(
+    files: Annotated[list[Path], Argument(help="One MOTChallenge file for each detector.")],
+    out: Annotated[Path, Option(help="The fused MOTChallenge file.")],
+    rule: Annotated[Rule, Option()] = "weighted",
+    min_matches: Annotated[int, Option(help="How many detectors must agree.")] = 1,
+    calibrate: Annotated[bool, Option(help="Put the detectors' scores on one scale.")] = True,
+    calibration: Annotated[Path | None, Option(help="A file from `passerby calibrate`.")] = None,
+) -> None:
+    """Fuse several detectors' results for one video."""
+    from passerby.commands.fuse import fuse
+
+    fuse(
+        files, out, rule=rule, min_matches=min_matches, calibrate=calibrate, calibration=calibration
+    )
+
+
+@app.command()
+def evaluate(
+    found: Annotated[Path, Argument(help="Records, or MOTChallenge detections.")],
+    truth: Annotated[Path, Option(help="MOTChallenge ground truth.")],
+    camera: Annotated[str | None, Option(help="Whose records, if there are several.")] = None,
+    min_score: Annotated[
+        float, Option(callback=_number, help="Also give F1 at this threshold.")
+    ] = 0.5,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    plot: Annotated[Path | None, Option(help="Draw the precision-recall curve here.")] = None,
+) -> None:
+    """Score detections against ground truth: AUC-PR, AP50 and F1."""
+    from passerby.commands.evaluate import evaluate
+
+    evaluate(found, truth, camera=camera, min_score=min_score, as_json=as_json, plot=plot)
+
+
+@app.command()
+def calibrate(
+    inputs: Annotated[list[str], Argument(help="Videos, or MOTChallenge detections.")],
+    out: Annotated[Path, Option(help="The calibration file.")],
+    truth: Annotated[list[Path] | None, Option(help="Ground truth, for each video.")] = None,
+    model: Models = None,
+    frames: Annotated[int, Option(min=1, help="How many of each video to use.")] = 100,
+    masks: Annotated[bool, Option("--masks", help="Fit `silhouette` to masks of people.")] = False,
+) -> None:
+    """Learn each expert's score calibration and, with ground truth, its weight."""
+    from passerby.commands.calibrate import calibrate
+
+    calibrate(inputs, out, truth=truth or (), models=model or (), frames=frames, masks=masks)
+
+
+@models_app.callback(invoke_without_command=True)
+def _models(context: typer.Context) -> None:
+    """List, download and remove models."""
+    if context.invoked_subcommand is None:
+        list_models()
+
+
+@models_app.command("list")
+def list_models() -> None:
+    """Show the catalogue, and what is downloaded."""
+    from passerby.commands.models import list_models
+
+    list_models()
+
+
+@models_app.command()
+def download(names: list[str]) -> None:
+    """Download catalogue models or Hugging Face repositories."""
+    from passerby.commands.models import download_models
+
+    download_models(names)
+
+
+@models_app.command()
+def remove(names: list[str]) -> None:
+    """Delete downloaded models."""
+    from passerby.commands.models import remove_models
+
+    remove_models(names)
+
+
+def main() -> None:
+    try:
+        app()
+    except PasserbyError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.status)
+
+
+if __name__ == "__main__":
+    main()

@@ -111,7 +111,9 @@ class Attention:
             crowd = height > size[1] / USUAL and width > 0.8 * height
             return [height, height / 2.2] if crowd else [height]
         tall_px = known_px[0]
-        if height > 2 * tall_px or (height < tall_px / 2.5 and len(known_px) == 1 and height > 1.5 * width):
+        if height > 2 * tall_px or (
+            height < tall_px / 2.5 and len(known_px) == 1 and height > 1.5 * width
+        ):
             return [tall_px, height]
         return [tall_px] if similar(tall_px, height) or height > tall_px or usual else [tall_px]
 

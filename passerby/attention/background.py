@@ -29,7 +29,10 @@ class Background:
     def __init__(self, picture: Picture, pts_s: float) -> None:
         self.size = (picture.width, picture.height)
         shrink = min(1.0, math.sqrt(CELLS / (picture.width * picture.height)))
-        self._cells = (max(1, round(picture.width * shrink)), max(1, round(picture.height * shrink)))
+        self._cells = (
+            max(1, round(picture.width * shrink)),
+            max(1, round(picture.height * shrink)),
+        )
         self._cell_px = np.tile(np.divide(self.size, self._cells), 2).astype(np.float32)
         self._now = picture.grey(self._cells)
         self._seen = self._now.copy()
@@ -80,4 +83,6 @@ class Background:
         # What stands out is learnt slowly, so that a passer-by leaves no trail in the scene.
         calm = cv2.bitwise_not(self._differs(cv2.convertScaleAbs(self._scene)))
         cv2.accumulateWeighted(self._now, self._scene, rate * 2 / (1 + rate), calm)
-        cv2.accumulateWeighted(self._now, self._scene, rate / 2, cv2.compare(flicker, 4, cv2.CMP_LT))  # type: ignore[call-overload]
+        cv2.accumulateWeighted(
+            self._now, self._scene, rate / 2, cv2.compare(flicker, 4, cv2.CMP_LT)
+        )  # type: ignore[call-overload]

@@ -7,7 +7,7 @@ from passerby.messages import Batch, Look, Steering
 from passerby.pipeline.fuser import Fuser
 from passerby.pipeline.lookout import Lookout
 from passerby.pipeline.replay import replay
-from passerby.pipeline.replica import answer, load_replica
+from passerby.pipeline.replica import load_replica
 from passerby.pipeline.routes import Route
 from passerby.records import Record
 from passerby.topology import Topology
@@ -25,7 +25,7 @@ def analyse(frames: Iterable[Frame], camera: str, topology: Topology) -> Iterato
     def send(batch: Batch, looks: list[Look], _: Sequence[Frame]) -> Callable[[], Steering]:
         fuser.expect(batch, 0)
         for look in looks:
-            fuser.add(look.question, answer(replicas[look.question.pool], look))
+            fuser.add(look.question, replicas[look.question.pool].answer(look))
         records.extend(fuser.release(0))
         steering = fuser.steering()
         return lambda: steering

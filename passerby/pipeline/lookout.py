@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from passerby.attention.attention import Attention, Choice
 from passerby.attention.crops import around, merged, whole
 from passerby.attention.mosaics import masked, mosaics
-from passerby.detections import as_boxes
-from passerby.messages import Attended, Batch, Crop, Look, Mosaic, Question, Stamp, Steering
+from passerby.messages import Batch, Crop, Look, Mosaic, Question, Stamp, Steering
 from passerby.pipeline.routes import Route
 from passerby.video.frames import Frame
 
@@ -47,7 +46,9 @@ class Lookout:
     ) -> tuple[Batch, list[Look]]:
         """The batch, and the look for each of its questions."""
         choices = [self._attend(frame) for frame in frames]
-        chosen = [(f, choice.crops) for f, choice in zip(frames, choices, strict=True) if choice.crops]
+        chosen = [
+            (f, choice.crops) for f, choice in zip(frames, choices, strict=True) if choice.crops
+        ]
         looks, self._doubt_looks = list(self._doubt_looks.values()), {}
         if chosen:
             asked = tuple(frame.pts_s for frame, _ in chosen)
@@ -75,7 +76,9 @@ class Lookout:
 
             self._foreground = Foreground()
         mask = self._foreground.update(frame.picture, frame.pts_s)
-        self._masks[frame.pts_s] = masked(frame, whole(_size(frame), frame.picture.height / 4), mask)
+        self._masks[frame.pts_s] = masked(
+            frame, whole(_size(frame), frame.picture.height / 4), mask
+        )
         if len(self._masks) > MAX_MASKS:
             del self._masks[next(iter(self._masks))]
 
@@ -85,7 +88,9 @@ class Lookout:
         if route.traits.sees == "foreground":
             return tuple(self._masks[f.pts_s] for f, _ in chosen if f.pts_s in self._masks)
         if route.traits.sees == "frames":
-            chosen = [(f, [whole(_size(f), min(c.person_px for c in crops))]) for f, crops in chosen]
+            chosen = [
+                (f, [whole(_size(f), min(c.person_px for c in crops))]) for f, crops in chosen
+            ]
         return mosaics([(frame, crop) for frame, crops in chosen for crop in crops], route.traits)
 
 

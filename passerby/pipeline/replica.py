@@ -1,8 +1,8 @@
 """A replica's job: run a model on a look's mosaics, and put what it finds back in the frames."""
 
 import time
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from typing import Protocol
 
 import cv2
 import numpy as np
@@ -23,10 +23,15 @@ PIECE_SHARE = 0.7  # a box this far inside a better one from another crop is a p
 BANDS = 4
 
 
-class Replica(Protocol):
+class Replica(ABC):
     traits: Traits
 
-    def views(self, look: Look) -> tuple[View, ...]: ...
+    def answer(self, look: Look) -> Answer:
+        started_s = time.perf_counter()
+        return Answer(self._views(look), time.perf_counter() - started_s)
+
+    @abstractmethod
+    def _views(self, look: Look) -> tuple[View, ...]: ...
 
 
 def load_replica(pool: Pool) -> Replica:
@@ -37,17 +42,12 @@ def load_replica(pool: Pool) -> Replica:
     return Detecting(load_expert(pool))
 
 
-def answer(replica: Replica, look: Look) -> Answer:
-    started_s = time.perf_counter()
-    return Answer(replica.views(look), time.perf_counter() - started_s)
-
-
-class Detecting:
+class Detecting(Replica):
     def __init__(self, expert: Expert) -> None:
         self._expert = expert
         self.traits = expert.traits
 
-    def views(self, look: Look) -> tuple[View, ...]:
+    def _views(self, look: Look) -> tuple[View, ...]:
         tiles = [tile for mosaic in look.mosaics for tile in mosaic.tiles]
         found, colours, homes, first = [], [], [], 0
         for mosaic in look.mosaics:
@@ -74,7 +74,9 @@ class Detecting:
         places = as_boxes([tile.place for tile in mosaic.tiles])
         middle = centres(found.boxes)[:, None]
         within = ((middle >= places[:, :2]) & (middle < places[:, :2] + places[:, 2:])).all(axis=2)
-        kept = within.any(axis=1) & (found.scores >= MIN_VOTE) & (found.boxes[:, 2:] >= 2).all(axis=1)
+        kept = (
+            within.any(axis=1) & (found.scores >= MIN_VOTE) & (found.boxes[:, 2:] >= 2).all(axis=1)
+        )
         found, home = found[kept], within[kept].argmax(axis=1)
         place = places[home]
         near = np.maximum(found.boxes[:, :2] - place[:, :2], 0)
@@ -114,12 +116,12 @@ def _colours(image: Image, boxes: Floats) -> Floats:
     return means
 
 
-class Segmenting:
+class Segmenting(Replica):
     def __init__(self, segmenter: Segmenter) -> None:
         self._segmenter = segmenter
         self.traits = segmenter.traits
 
-    def views(self, look: Look) -> tuple[View, ...]:
+    def _views(self, look: Look) -> tuple[View, ...]:
         by_frame: dict[float, list[tuple[Tile, Patch]]] = defaultdict(list)
         for mosaic in look.mosaics:
             confidence = self._segmenter.segment(mosaic.image)
@@ -133,6 +135,8 @@ class Segmenting:
                 by_frame[tile.pts_s].append((tile, patch))
         nobody, no_colours = Detections.of(), np.empty((0, BANDS * 3), np.float32)
         return tuple(
-            View(pts_s, tuple(t.crop for t, _ in seen), nobody, no_colours, tuple(p for _, p in seen))
+            View(
+                pts_s, tuple(t.crop for t, _ in seen), nobody, no_colours, tuple(p for _, p in seen)
+            )
             for pts_s, seen in by_frame.items()
         )

@@ -2,6 +2,7 @@
 
 from typing import Self
 
+from passerby.events.event import Cut
 from passerby.experts.expert import Traits
 from passerby.sections.detectors import Detector, Pool, When
 from passerby.wire import message
@@ -21,3 +22,19 @@ class Route:
     def to(cls, pool: Pool, traits: Traits, replicas: tuple[str, ...] = ()) -> Self:
         budget_ms = pool.budget_ms if isinstance(pool, Detector) else None
         return cls(pool.when, traits, replicas, budget_ms)
+
+
+@message
+class Orders:
+    """The reply to a camera's long poll. It carries on with the last that it had."""
+
+    routes: dict[str, Route]
+    latency_s: float
+    max_fps: float | None = None
+    """Its share of frames, while the pools are overloaded."""
+    watched: tuple[str, ...] = ()
+    """Some of `main`, `sub` and `layers`."""
+    paused: bool = False
+    cuts: tuple[Cut, ...] = ()
+    """For its latest `camera` event."""
+    stop: bool = False

@@ -1,0 +1,110 @@
+"""The calls on the per-frame path. Each costs milliseconds, so all of them are made here."""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import ray
+from ray.exceptions import RayError
+
+from passerby.messages import Look
+from passerby.pipeline.reports import Parcel, Report
+from passerby.pipeline.routes import Route
+from passerby.video.frames import Packet
+from passerby.wire import pack, unpack
+
+Ref = Any
+"""A ray.ObjectRef to packed bytes."""
+Actor = Any
+"""A ray.actor.ActorHandle."""
+
+HUB, SUPERVISOR = "hub", "supervisor"
+MAX_LOOKS_IN_FLIGHT = 2  # from one camera to one replica: Ray's mailboxes have no bound
+SHUN_S = 3.0  # after a failed look; by then the supervisor knows whether the replica is dead
+
+
+def ready(refs: Sequence[Ref], timeout_s: float | None = 0) -> list[Ref]:
+    """Those that have a result, after waiting that long for the first."""
+    if not refs:
+        return []
+    done: list[Ref] = ray.wait(list(refs), num_returns=len(refs), timeout=0)[0]
+    if done or timeout_s == 0:
+        return done
+    return list(ray.wait(list(refs), timeout=timeout_s)[0])
+
+
+def result(ref: Ref) -> Any:
+    """The call's message, or None if it failed. Ray has logged the cause in its actor's log."""
+    try:
+        return unpack(ray.get(ref))
+    except RayError:
+        return None
+
+
+def send_parcel(fusion: Actor, parcel: Parcel, answers: list[Ref | None]) -> Ref:
+    """In a list, references arrive unresolved: a failed answer cannot block or fail the call."""
+    return fusion.fuse.remote(pack(parcel), answers)
+
+
+def send_report(hub: Actor, report: Report) -> Ref:
+    return hub.report.remote(pack(report))
+
+
+def send_packets(hub: Actor, camera: str, packets: Mapping[str, Sequence[Packet]]) -> Ref:
+    return hub.play.remote(pack((camera, packets)))
+
+
+class Pools:
+    """A camera's way to the replicas."""
+
+    def __init__(self, *, bounded: bool) -> None:
+        self._bounded = bounded
+        self._routes: Mapping[str, Route] = {}
+        self._actors: dict[str, Actor] = {}
+        self._in_flight: dict[Ref, str] = {}
+        self._shunned_s: dict[str, float] = {}
+
+    def follow(self, routes: Mapping[str, Route]) -> None:
+        self._routes = routes
+        names = [name for route in routes.values() for name in route.replicas]
+        actors, self._actors = self._actors, {}
+        for name in names:
+            with suppress(ValueError):  # it has died since
+                self._actors[name] = actors[name] if name in actors else ray.get_actor(name)
+        self._shunned_s = {name: at for name, at in self._shunned_s.items() if name in names}
+
+    def settle(self) -> None:
+        """Notes which looks have been answered, and which replicas failed."""
+        for ref in ready(list(self._in_flight)):
+            name = self._in_flight.pop(ref)
+            try:
+                ray.get(ref)
+            except RayError:
+                self._shunned_s[name] = time.monotonic() + SHUN_S
+
+    def is_down(self, pool: str) -> bool:
+        return not self._usable(pool)
+
+    def is_full(self, pool: str) -> bool:
+        return not self.is_down(pool) and self._choose(pool) is None
+
+    def send(self, look: Look) -> Ref | None:
+        """The pending answer; None if the pool has no replica with room."""
+        name = self._choose(look.question.pool)
+        if name is None:
+            return None
+        ref = self._actors[name].look.remote(pack(look))
+        self._in_flight[ref] = name
+        return ref
+
+    def _usable(self, pool: str) -> list[str]:
+        names = [name for name in self._routes[pool].replicas if name in self._actors]
+        return [name for name in names if self._shunned_s.get(name, 0) <= time.monotonic()] or names
+
+    def _choose(self, pool: str) -> str | None:
+        busy = list(self._in_flight.values())
+        name = min(self._usable(pool), key=busy.count, default=None)
+        if name is None or (self._bounded and busy.count(name) >= MAX_LOOKS_IN_FLIGHT):
+            return None
+        return name

@@ -1,0 +1,32 @@
+"""A replica of a detector pool. It keeps no state and calls nobody."""
+
+from typing import TYPE_CHECKING
+
+from passerby.logs import configure_logs
+from passerby.sections.detectors import Pool
+from passerby.wire import pack, unpack
+
+if TYPE_CHECKING:
+    from passerby.pipeline.replica import Replica
+
+
+class DetectorActor:
+    def __init__(self, pool: Pool) -> None:
+        configure_logs()
+        self._pool = pool
+        self._replica: Replica | None = None
+
+    def load(self) -> bytes:
+        """Loads the model and gives its Traits. It raises here, not in the constructor, because
+        Ray passes on only a method's exception whole."""
+        return pack(self._loaded().traits)
+
+    def look(self, look: bytes) -> bytes:
+        return pack(self._loaded().answer(unpack(look)))
+
+    def _loaded(self) -> "Replica":
+        if self._replica is None:
+            from passerby.pipeline.replica import load_replica  # not in those who spawn it
+
+            self._replica = load_replica(self._pool)
+        return self._replica

@@ -1,0 +1,58 @@
+"""The hub: the one actor that writes files, serves the viewer and tells the outside world."""
+
+from typing import TYPE_CHECKING
+
+from passerby.logs import configure_logs
+from passerby.pipeline.plan import Plan
+from passerby.wire import pack, unpack
+
+if TYPE_CHECKING:
+    from actors.hub_site import HubSite
+
+
+class HubActor:
+    """Ray restarts it empty, and the supervisor gives it the plan again."""
+
+    def __init__(self) -> None:
+        configure_logs()
+        self._site: HubSite | None = None
+
+    async def apply(self, plan: Plan) -> str | None:
+        """Starts, or takes up an edit. Gives the viewer's address."""
+        if self._site:
+            await self._site.apply(plan)
+        else:
+            from actors.hub_site import HubSite  # not in those who spawn it
+
+            site = HubSite(plan)
+            await site.start()
+            self._site = site
+        return self._site.url
+
+    async def plan(self) -> Plan | None:
+        return self._site.plan if self._site else None
+
+    async def report(self, report: bytes) -> bytes:
+        """Gives None, which is no acknowledgement, until it has started."""
+        if self._site:
+            await self._site.report(unpack(report))
+        return pack(True if self._site else None)
+
+    async def play(self, packets: bytes) -> None:
+        if self._site:
+            self._site.play(*unpack(packets))
+
+    async def last_track(self, camera: str) -> bytes:
+        return pack(await self._site.last_track(camera) if self._site else None)
+
+    async def sync(self, news: bytes) -> bytes:
+        """Takes the supervisor's Supervision; gives Demand in a second, or when a viewer acts."""
+        return pack(await self._site.sync(unpack(news)) if self._site else None)
+
+    async def status(self) -> bytes:
+        return pack(self._site.status() if self._site else None)
+
+    async def stop(self) -> None:
+        site, self._site = self._site, None
+        if site:
+            await site.stop()

@@ -1,0 +1,172 @@
+"""The site as the hub holds it: reports in; files, events, status and the live view out."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import structlog
+
+from passerby.errors import PasserbyError
+from passerby.pipeline.outputs import RecordFile
+from passerby.pipeline.overview import CameraOverview
+from passerby.pipeline.plan import Plan
+from passerby.pipeline.reports import Report, Usage
+from passerby.pipeline.supervision import Demand, Supervision
+from passerby.records import Record
+from passerby.status import SiteStatus
+from passerby.topology import Topology
+from passerby.video.frames import Packet
+
+if TYPE_CHECKING:
+    from dashboards.viewer import Viewer
+    from passerby.events.journal import Journal
+    from passerby.metrics import Metrics
+
+SYNC_S = 1.0
+
+log = structlog.get_logger()
+
+
+class HubSite:
+    """A replay has no viewer, and a journal only if its topology names a `data_dir`."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.url: str | None = None
+        self._stores = plan.topology.data_dir is not None
+        self._viewer: Viewer | None = None
+        self._files: list[RecordFile] = []
+        self._writer = ThreadPoolExecutor(1, "records")
+        self._write_problem: str | None = None
+        self._started = AsyncExitStack()
+        self._cameras: dict[str, CameraOverview] = defaultdict(CameraOverview)
+        self._supervision = Supervision({}, {})
+        self._usage: dict[str, Usage] = defaultdict(Usage)
+        self._watched: dict[str, tuple[str, ...]] = {}
+        self._watch_changed = asyncio.Event()
+
+    @property
+    def topology(self) -> Topology:
+        return self.plan.topology
+
+    @property
+    def topology_path(self) -> Path | None:
+        return self.plan.topology_path
+
+    @cached_property
+    def journal(self) -> "Journal":
+        from passerby.events.journal import Journal
+
+        return Journal(self.topology, live=not self.plan.replay)
+
+    @cached_property
+    def _metrics(self) -> "Metrics":
+        from passerby.metrics import Metrics
+
+        return Metrics()
+
+    async def start(self) -> None:
+        async with AsyncExitStack() as started:
+            if not self.plan.replay:
+                from dashboards.viewer import Viewer
+
+                self._viewer = Viewer(self, self.plan.token)
+                self.url = await self._viewer.start()
+                started.push_async_callback(self._viewer.stop)
+            if self._stores:
+                await self.journal.start()
+                started.push_async_callback(self.journal.stop)
+            for output in self.plan.outputs:
+                self._files.append(RecordFile(output, replace=self.plan.replay))
+                started.callback(self._files[-1].close)
+            started.callback(self._writer.shutdown)
+            self._started = started.pop_all()
+
+    async def stop(self) -> None:
+        await self._started.aclose()
+
+    async def apply(self, plan: Plan) -> None:
+        self.plan = plan
+        for name in self._cameras.keys() - plan.topology.cameras.keys():
+            del self._cameras[name]
+        if self._stores:
+            await self.journal.apply(plan.topology)
+
+    async def report(self, report: Report) -> None:
+        """Returns when the report's records and events are written."""
+        name, shown = report.camera, []
+        for pool, usage in report.usage.items():
+            self._usage[pool] += usage
+        if name in self.topology.cameras:  # one that was just removed still closes its visits
+            min_score = self.topology.min_score(name)
+            shown = [record.above(min_score) for record in report.records]
+            self._cameras[name].add(report, shown, time.monotonic())
+            if self._viewer:
+                self._viewer.show_records(name, shown)
+                for age_s in report.ages_s:
+                    self._metrics.observe_latency(name, age_s)
+            await self._write(report.records, min_score)
+        if self._stores:
+            if report.kept:
+                await self.journal.add(report.kept)
+            self.journal.observe(name, shown, report.occupancy)
+
+    def play(self, camera: str, packets: Mapping[str, Sequence[Packet]]) -> None:
+        if self._viewer:
+            for stream, taken in packets.items():
+                self._viewer.show_packets(camera, stream, taken)
+
+    async def last_track(self, camera: str) -> int:
+        return await self.journal.last_track(camera) if self._stores else 0
+
+    def watch(self, streams: Mapping[str, frozenset[str]]) -> None:
+        self._watched = {camera: tuple(sorted(wanted)) for camera, wanted in streams.items()}
+        self._watch_changed.set()
+
+    async def sync(self, supervision: Supervision) -> Demand:
+        self._supervision = supervision
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._watch_changed.wait(), SYNC_S)
+        self._watch_changed.clear()
+        status, paused, cuts = self.status(), frozenset[str](), {}
+        if self._stores:
+            self.journal.observe_status(status)
+            paused = frozenset() if self.plan.replay else self.journal.paused
+            cuts = {
+                name: taken for name in status.cameras if (taken := self.journal.take_cuts(name))
+            }
+        usage, self._usage = dict(self._usage), defaultdict(Usage)
+        return Demand(self.plan.revision, usage, status.cameras, self._watched, tuple(paused), cuts)
+
+    def status(self) -> SiteStatus:
+        now_s, news = time.monotonic(), self._supervision
+        cameras = {
+            name: replace(self._cameras[name].status(now_s), restarts=news.restarts.get(name, 0))
+            for name in self.topology.cameras
+        }
+        problems = [*news.problems, *(self.journal.problems if self._stores else ())]
+        problems += [self._write_problem] if self._write_problem else []
+        return SiteStatus(cameras, news.pools, news.nodes, tuple(problems))
+
+    def metrics(self) -> bytes:
+        return self._metrics.render(self.status())
+
+    async def _write(self, records: Sequence[Record], min_score: float) -> None:
+        """A full disk fails a replay. A live site reports it, and goes on."""
+        try:
+            for file in self._files if records else ():
+                await asyncio.wrap_future(self._writer.submit(file.write, records, min_score))
+                self._write_problem = None
+        except PasserbyError as error:
+            if self.plan.replay:
+                raise
+            if not self._write_problem:
+                log.error("records are being lost", reason=str(error))
+            self._write_problem = f"Records are being lost: {error}"

@@ -1,0 +1,44 @@
+"""Settings that keep Ray on this machine, and quiet. They must be in place before it is imported."""
+
+import secrets
+import site
+from pathlib import Path
+
+EVERYWHERE = {
+    # Ray posts statistics once even when opted out, unless it has nowhere to post them.
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled",
+    "RAY_AUTH_MODE": "token",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_DISABLE_WORKER_LOG_PREFIX": "1",
+    "RAY_DEDUP_LOGS": "0",
+}
+
+FRUGAL = {
+    "RAY_enable_metrics_collection": "0",
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+    # A mosaic this small goes with its call, at half the cost of the object store.
+    "RAY_max_direct_call_object_size": "4000000",
+    # Each pool and decoder sets its own threads; these libraries would each add one for every core.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
+}
+
+
+def local_environment(home: Path) -> dict[str, str]:
+    """Prepares an empty private folder as the home of a local Ray, and gives its variables."""
+    # Ray asks cloud metadata addresses who it is, unless this file is in its home.
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    token = home / "ray-token"
+    token.write_text(secrets.token_hex(32))
+    return {
+        **EVERYWHERE,
+        **FRUGAL,
+        "HOME": str(home),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "RAY_AUTH_TOKEN_PATH": str(token),
+        # Otherwise Ray finds its address by way of a public DNS server, and listens on the LAN.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    }

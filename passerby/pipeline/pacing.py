@@ -1,0 +1,49 @@
+"""Which of a live camera's frames are analysed, and which of those are sent."""
+
+import math
+from collections.abc import Sequence
+
+from passerby.messages import Batch
+from passerby.video.frames import Frame
+
+BATCH_SHARE = 0.6  # of `latency_s`, spent gathering a batch; the rest is for the pools and fusion
+MIN_WAIT_SHARE = 0.5  # of `latency_s`: a frame that is late already still waits for its answers
+HEARTBEAT_S = 2.0
+
+
+class Ration:
+    """Holds a camera to its share of frames under overload. Still frames are free."""
+
+    def __init__(self) -> None:
+        self._credit = 0.0
+        self._at_s = 0.0
+
+    def admit(self, frames: Sequence[Frame], max_fps: float | None, now_s: float) -> list[Frame]:
+        """As many as the share allows, evenly spaced and ending with the newest."""
+        elapsed_s, self._at_s = now_s - self._at_s, now_s
+        if max_fps is None:
+            self._credit = len(frames)
+            return list(frames)
+        self._credit = min(self._credit + max_fps * elapsed_s, len(frames) + 1)
+        count = min(len(frames), math.floor(self._credit))
+        return [frames[(n + 1) * len(frames) // count - 1] for n in range(count)]
+
+    def charge(self, batch: Batch) -> None:
+        self._credit -= sum(stamp.attended != "still" for stamp in batch.stamps)
+
+
+class Thinning:
+    """Lets a scene that has been still for a while send only a heartbeat."""
+
+    def __init__(self) -> None:
+        self._stirred_s = self._sent_s = -math.inf
+
+    def should_send(self, batch: Batch, now_s: float, *, news: bool) -> bool:
+        if any(len(stamp.changes) for stamp in batch.stamps):
+            self._stirred_s = now_s
+        busy = bool(batch.stamps) and now_s - self._stirred_s < HEARTBEAT_S
+        # Batches come at intervals, so the last one that falls within a heartbeat has to go.
+        if news or busy or batch.questions or now_s - self._sent_s >= HEARTBEAT_S * 0.85:
+            self._sent_s = now_s
+            return True
+        return False

@@ -1,0 +1,92 @@
+"""Turns a camera's records into events, and holds both until the hub takes them."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterable
+
+from passerby.events.event import Cut, Event, Happenings, Media
+from passerby.events.masks import unmasked
+from passerby.events.watcher import Watcher
+from passerby.pipeline.reports import Report, Usage, Vitals
+from passerby.records import Record
+from passerby.topology import Topology
+
+MAX_RECORDS = 600
+MAX_EVENTS = 10_000
+MAX_MEDIA_BYTES = 64 << 20
+
+
+class Reporter:
+    def __init__(self, camera: str, crew: str, topology: Topology) -> None:
+        self.usage: dict[str, Usage] = defaultdict(Usage)
+        self._name, self._crew = camera, crew
+        self._camera = topology.cameras[camera]
+        self._watcher = Watcher(
+            camera, self._camera, topology.time_zone, topology.min_score(camera)
+        )
+        self._records: deque[Record] = deque(maxlen=MAX_RECORDS)
+        self._events: dict[str, Event] = {}
+        self._media: list[Media] = []
+        self._cuts: list[Cut] = []
+        self._recorded_s = time.monotonic()
+        self._dropped = 0
+
+    def configure(self, topology: Topology) -> None:
+        self._camera = topology.cameras[self._name]
+        self._watcher.configure(self._camera, topology.time_zone, topology.min_score(self._name))
+
+    def add(self, records: Iterable[Record]) -> None:
+        for record in (unmasked(record, self._camera) for record in records):
+            self._dropped += len(self._records) == MAX_RECORDS
+            self._records.append(record)
+            self._note(self._watcher.update(record))
+            self._recorded_s = time.monotonic()
+
+    def idle(self) -> None:
+        self._note(self._watcher.idle(time.monotonic() - self._recorded_s))
+
+    def close(self) -> None:
+        self._note(self._watcher.close())
+
+    def keep(self, media: Iterable[Media]) -> None:
+        self._media += media
+        while sum(len(each.data) for each in self._media) > MAX_MEDIA_BYTES:
+            self._media.remove(max(self._media, key=lambda each: len(each.data)))
+            self._dropped += 1
+
+    def take_cuts(self) -> tuple[Cut, ...]:
+        cuts, self._cuts = tuple(self._cuts), []
+        return cuts
+
+    def take_report(self, vitals: Vitals, late: int) -> Report:
+        now_s = time.time()
+        report = Report(
+            self._name,
+            self._crew,
+            vitals,
+            tuple(self._records),
+            tuple(now_s - record.time_s for record in self._records),
+            (*self._events.values(), *self._media),
+            self._watcher.occupancy,
+            dict(self.usage),
+            late,
+            self._dropped,
+        )
+        for held in (self._records, self._events, self._media, self.usage):
+            held.clear()
+        return report
+
+    def put_back(self, report: Report) -> None:
+        """The hub did not acknowledge a report. Its records may be written, so they are let go."""
+        self._dropped += len(report.records)
+        events = {each.id: each for each in report.kept if isinstance(each, Event)}
+        self._events = events | self._events
+        self.keep(each for each in report.kept if isinstance(each, Media))
+
+    def _note(self, happenings: Happenings) -> None:
+        self._cuts += happenings.cuts
+        for event in happenings.events:
+            if len(self._events) < MAX_EVENTS or event.id in self._events:
+                self._events[event.id] = event
+            else:
+                self._dropped += 1

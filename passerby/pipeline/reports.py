@@ -1,0 +1,80 @@
+"""The envelopes that carry a camera's work to fusion and on to the hub, and what comes back."""
+
+from typing import Self
+
+from passerby.events.event import Cut, Event, Media
+from passerby.messages import Batch, Steering
+from passerby.records import Record
+from passerby.status import Health
+from passerby.wire import message
+
+
+@message
+class Vitals:
+    """How a camera is doing. The counts run from its actor's start."""
+
+    health: Health = Health()
+    frames: int = 0
+    """Analysed, whether or not they needed a look."""
+    shed: int = 0
+    damaged: int = 0
+    reconnects: int = 0
+    decoder: str = ""
+    node: str = ""
+
+
+@message
+class Parcel:
+    """From a camera to its fusion actor."""
+
+    batch: Batch
+    vitals: Vitals
+    media: tuple[Media, ...] = ()
+    closing: bool = False
+    """No frame follows: visits end, and the reply waits until the hub has everything."""
+
+
+@message
+class Feedback:
+    steering: Steering = Steering()
+    cuts: tuple[Cut, ...] = ()
+
+
+@message
+class Usage:
+    """What some looks took of a pool."""
+
+    looks: int = 0
+    frames: int = 0
+    service_s: float = 0.0
+    waited_s: float = 0.0
+    """Queued or travelling."""
+    overdue: int = 0
+    """Looks that were not answered in time."""
+    refused: int = 0
+    """Looks that found no replica with room."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+
+@message
+class Report:
+    """From a fusion actor to the hub."""
+
+    camera: str
+    crew: str
+    """Tells this pair of actors from those that ran the camera before."""
+    vitals: Vitals
+    records: tuple[Record, ...]
+    ages_s: tuple[float, ...]
+    """How long ago each record's frame arrived, by the camera's clock."""
+    kept: tuple[Event | Media, ...]
+    """Sent again until the hub has acknowledged them."""
+    occupancy: dict[str, int]
+    usage: dict[str, Usage]
+    late: int
+    dropped: int
+    """Records, events and media that were lost while the hub was away."""

@@ -1,0 +1,110 @@
+"""Runs the real `passerby` command, as a user would."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+PASSERBY = str(Path(sys.executable).with_name("passerby"))
+DEMO = Path(__file__).parents[2] / "topology.yaml"
+TOKEN = "a-token-for-the-tests-only"
+
+
+def until(condition, timeout_s=120):
+    """The condition's first true value. The limit is generous, for a loaded machine."""
+    deadline_s = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline_s, "the condition did not come about"
+        time.sleep(0.2)
+    return value
+
+
+def read_records(path):
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class RunningSite:
+    """`passerby run` on a topology's text, in a folder of its own. Use it in a `with`."""
+
+    def __init__(self, folder, topology, *options, prefix=(), env=None):
+        self.topology = folder / "topology.yaml"
+        self.topology.write_text(topology)
+        self.out, self.log = folder / "records.jsonl", folder / "log.txt"
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}"
+        self.env = {**os.environ, "PASSERBY_TOKEN": TOKEN, **(env or {})}
+        command = [PASSERBY, "run", self.topology, "--out", self.out, "--port", str(port), *options]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*prefix, *command],
+                cwd=folder,
+                env=self.env,
+                stdout=log,
+                stderr=log,
+                process_group=0,
+            )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        started = self.processes()
+        self.process.send_signal(signal.SIGTERM)
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(30)
+        for process in started:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.process.kill()
+        self.process.wait()
+        print(self.log.read_text())  # pytest shows it if the test failed
+
+    def get(self, path):
+        request = urllib.request.Request(
+            self.url + path, headers={"Authorization": f"Bearer {TOKEN}"}
+        )
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(request, timeout=30) as reply:
+            return json.load(reply)
+
+    def status(self):
+        """/api/status, or nothing while the hub is not listening."""
+        assert self.process.poll() is None, self.log.read_text()
+        with suppress(OSError):
+            return self.get("/api/status")
+        return {"cameras": {}, "pools": {}}
+
+    def await_live(self):
+        def live():
+            cameras = self.status()["cameras"].values()
+            return cameras and all(camera["state"] == "live" for camera in cameras)
+
+        until(live)
+
+    def records(self):
+        return read_records(self.out)
+
+    def processes(self, title=""):
+        """The site's own processes whose title has that text, such as DetectorActor."""
+        found = []
+        with suppress(psutil.NoSuchProcess):
+            for child in psutil.Process(self.process.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    if is_running(child) and title in " ".join(child.cmdline()):
+                        found.append(child)
+        return found

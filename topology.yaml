@@ -1,0 +1,47 @@
+# The demo: a simulated site of three cameras. Its figures are drawn, so it says nothing about
+# accuracy, but it is decoded and analysed like any other. docs/topology.md lists every key.
+
+name: demo                    # tells this site from others on one machine, cluster or broker
+
+cameras:                      # one camera actor and one fusion actor for each
+  plaza:
+    source: sim://plaza       # or rtsp://…, http(s)://…, a file, a folder of images, a webcam
+    detect_fps: 5             # frames analysed each second
+    lines:                    # crossings are counted in each direction
+      middle:
+        points: [[0.5, 0.3], [0.5, 1]]    # fractions of the picture, from its top left
+  lobby:
+    source: sim://lobby       # simulated
+    zones:                    # people are in a zone when their feet are
+      desk:
+        points: [[0.55, 0.55], [0.95, 0.55], [0.95, 0.95], [0.55, 0.95]]    # its corners
+        dwell_s: 8            # report anyone who stays this long
+  street:
+    source: sim://street      # simulated
+    priority: 2               # twice the others' frame rate, if the detectors cannot keep up
+
+detectors:                    # pools of replicas, shared by all cameras
+  builtin:
+    model: builtin            # the net that comes with Passerby
+    when: always              # sees every frame in which something has changed
+    replicas: {min: 1, max: 8}    # grows and shrinks with the load
+  parts:
+    model: parts              # finds a head above a trunk above legs
+    when: doubt               # sees only new and uncertain tracks
+
+segmentation:                 # checks each box against where people may be at all
+  use: map                    # map, mask or none
+  when: doubt                 # or always
+
+fusion:                       # how the experts' votes become one score
+  rule: weighted              # or average, product, minimum, maximum, median
+  min_matches: 1              # how many experts must have found a person
+  min_score: 0.5              # people with a lower score are not reported
+
+latency_s: 1.0                # from a frame's arrival to its record
+
+viewer:                       # the live view and the API
+  host: 127.0.0.1             # this machine only
+  port: 8080                  # `passerby run --port` replaces it
+
+data_dir: data                # events, snapshots and clips; relative to this file
