@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from aiohttp import web
@@ -34,7 +35,8 @@ class _Star(Section):
 class EventsApi:
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._converting = asyncio.Lock()  # one core at most, however many ask
+        self._cutting = asyncio.Lock()  # one core at most, however many ask
+        self._latest: tuple[object, bytes] = None, b""
 
     def routes(self) -> list[web.AbstractRouteDef]:
         return [
@@ -106,14 +108,21 @@ class EventsApi:
         path = self._site.journal.folder.media(event["id"], kind)
         if not event[kind] or not path.exists():
             raise web.HTTPNotFound(text=f"This event has no {kind}.")
-        if kind == "clip" and request.query.get("codec") == "h264":
-            from passerby.events.clips import as_h264  # the hub pays for PyAV only if asked
-
-            async with self._converting:
-                video = await asyncio.to_thread(as_h264, path)
-            return web.Response(body=video, content_type="video/mp4")
+        if kind == "clip":
+            span = await self._read(lambda log: log.clip_span(event["id"]))
+            if (h264 := request.query.get("codec") == "h264") or span:
+                return _in_range(request, await self._excerpt(path, span, h264))
         # Checked again at each use: a better snapshot may have come, or the event have gone.
         return web.FileResponse(path, headers={"Cache-Control": "private, no-cache"})
+
+    async def _excerpt(self, path: Path, span: tuple[float, float] | None, h264: bool) -> bytes:
+        """The latest is kept, since a player asks for one clip in several ranges."""
+        from passerby.events.excerpts import excerpt  # the hub pays for PyAV only if asked
+
+        async with self._cutting:
+            if self._latest[0] != (path, h264):
+                self._latest = (path, h264), await asyncio.to_thread(excerpt, path, span, h264)
+            return self._latest[1]
 
     async def _counts(self, request: web.Request) -> web.Response:
         wanted, zone = read_filter(request, self._site, *FILTERS), time_zone(self._site)
@@ -136,6 +145,22 @@ class EventsApi:
                 "time_zone": topology.time_zone,
             }
         )
+
+
+def _in_range(request: web.Request, video: bytes) -> web.Response:
+    """Browsers cannot seek, and Safari cannot play, without ranges."""
+    try:
+        start, stop, _ = request.http_range.indices(len(video))
+    except ValueError:
+        start = stop = 0
+    if start >= stop:
+        raise web.HTTPRequestRangeNotSatisfiable(headers={"Content-Range": f"bytes */{len(video)}"})
+    response = web.Response(body=video[start:stop], content_type="video/mp4")
+    response.headers["Accept-Ranges"] = "bytes"
+    if "Range" in request.headers:
+        response.set_status(206)
+        response.headers["Content-Range"] = f"bytes {start}-{stop - 1}/{len(video)}"
+    return response
 
 
 def _export_page(

@@ -87,6 +87,8 @@ def _with_files(found: Iterator[Stored], log: EventLog) -> Iterator[Stored]:
     for event in found:
         for kind in ("snapshot", "clip"):
             event[kind] = event[kind] and str(log.folder.media(event["id"], kind))
+        span = event["clip"] and log.clip_span(event["id"])
+        event["clip_start_s"] = round(span[0], 3) if span else event["clip"] and 0
         yield event
 
 

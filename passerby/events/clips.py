@@ -4,7 +4,6 @@ import io
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import groupby
-from pathlib import Path
 from typing import cast
 
 import av
@@ -16,16 +15,19 @@ from passerby.video.frames import Format, Packet
 
 TICKS = 90_000
 """Per second."""
+_TICK = Fraction(1, TICKS)
 MP4_CODECS = frozenset({"h264", "hevc", "av1", "vp9", "mpeg4", "mpeg2video", "mjpeg", "png"})
 
 
-def write_clip(packets: Sequence[Packet]) -> bytes:
-    """An MP4 file, or NUT for a codec that MP4 cannot hold. Starts at a keyframe.
-
-    A file has one format, so where the camera changed its own, the longest run is kept.
-    """
+def playable_run(packets: Sequence[Packet]) -> list[Packet]:
+    """A file has one format, so where the camera changed its own, this is the longest run."""
     run = max((list(run) for _, run in groupby(packets, lambda p: p.format)), key=len)
-    run = run[next((i for i, packet in enumerate(run) if packet.key), 0) :]
+    return run[next((i for i, packet in enumerate(run) if packet.key), 0) :]
+
+
+def write_clip(packets: Sequence[Packet]) -> bytes:
+    """An MP4 file, or NUT for a codec that MP4 cannot hold. Its time starts at 0."""
+    run = playable_run(packets)
     file = io.BytesIO()
     container = "mp4" if run[0].format.codec in MP4_CODECS else "nut"
     with av.open(file, "w", format=container) as output:
@@ -39,20 +41,10 @@ def write_clip(packets: Sequence[Packet]) -> bytes:
                 dts = last_dts + step
             out.dts = last_dts = dts
             out.pts = max(round((packet.pts_s - run[0].pts_s) * TICKS), dts)
-            out.duration, out.time_base = step, Fraction(1, TICKS)
+            out.duration, out.time_base = step, _TICK
             out.is_keyframe, out.stream = packet.key, stream
             output.mux(out)
     return file.getvalue()
-
-
-def as_h264(path: Path) -> bytes:
-    """A stored clip encoded again, for a browser that cannot play the camera's codec."""
-    from passerby.sections.cameras import Camera
-    from passerby.video.recording import Recording
-    from passerby.video.transcode import MAX_FPS, Encoder
-
-    encoder, frames = Encoder(), Recording(Camera(source=str(path), detect_fps=MAX_FPS))
-    return write_clip([packet for frame in frames for packet in encoder.encode(frame)])
 
 
 def _add_stream(output: OutputContainer, format: Format) -> VideoStream:
@@ -60,7 +52,7 @@ def _add_stream(output: OutputContainer, format: Format) -> VideoStream:
     with av.open(io.BytesIO(), "w", format="nut") as scratch:
         template = cast(VideoStream, scratch.add_stream(format.codec))
         stream = output.add_stream_from_template(template)
-    stream.width, stream.height, stream.time_base = format.width, format.height, Fraction(1, TICKS)
+    stream.width, stream.height, stream.time_base = format.width, format.height, _TICK
     stream.codec_context.extradata = format.extradata or None
     stream.codec_context.sample_aspect_ratio = Fraction(format.pixel_aspect).limit_denominator(999)
     if format.codec == "rawvideo":

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import av
 import structlog
 
-from passerby.events.clips import write_clip
+from passerby.events.clips import playable_run, write_clip
 from passerby.events.event import Cut, Media
 from passerby.events.snapshots import take_snapshot
 from passerby.video.decoder import Decoder
@@ -24,6 +24,9 @@ SILENCE_S = 5.0
 LAST_S = 6.0
 """The length of a clip of the last that a camera sent."""
 MAX_CLIP_BYTES = 32 << 20
+SHARED_S, SHARED_BYTES = 40.0, 16 << 20
+"""A clip's file may start this much earlier, to hold the clips of events that overlap it. Else a
+crowd of fifty would have the same video muxed, sent and stored fifty times."""
 MAX_PENDING = 256
 """A crowd beyond this gets shorter clips."""
 
@@ -37,6 +40,10 @@ class _Clip:
     gathered_s: float
     packets: list[Packet] = field(default_factory=list)
     size: int = 0
+    riders: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """Finished clips that will be stored in this one's file, with their starts and ends."""
+    ridden: dict[float, Packet] = field(default_factory=dict)
+    """Their packets, by dts."""
 
 
 class Cutter:
@@ -110,11 +117,39 @@ class Cutter:
         if len(self._written) > 16 * MAX_PENDING:
             del self._written[next(iter(self._written))]
         self._gather(clip)
-        packets = [packet for packet in clip.packets if packet.dts_s <= clip.end_s]
+        spans = clip.riders | {event: (clip.start_s, clip.end_s)}
+        end_s = max(end_s for _, end_s in spans.values())
+        own = {packet.dts_s: packet for packet in clip.packets if packet.dts_s <= end_s}
+        if not own and not clip.riders:
+            self.failed += 1
+            return None
+        packets = [packet for _, packet in sorted((clip.ridden | own).items())]
+        if host := self._host(packets):
+            host.riders |= spans
+            host.ridden |= {packet.dts_s: packet for packet in packets}
+            return None
         try:
-            if packets:
-                return Media(event, "clip", write_clip(packets), packets[-1].dts_s)
+            data, zero_s = write_clip(packets), playable_run(packets)[0].pts_s
         except (av.FFmpegError, ValueError) as error:
             log.warning("cannot store a clip", codec=packets[0].format.codec, error=str(error))
-        self.failed += 1
+            self.failed += 1
+            return None
+        within = {key: (max(a - zero_s, 0), b - zero_s) for key, (a, b) in spans.items()}
+        return Media(event, "clip", data, packets[-1].dts_s, within if clip.riders else None)
+
+    def _host(self, packets: list[Packet]) -> _Clip | None:
+        """The pending clip that already has most of these packets, if one has."""
+        first, last = packets[0], packets[-1]
+        for clip in sorted(self._pending.values(), key=lambda clip: clip.start_s):
+            shared_s = min(clip.end_s, last.dts_s) - max(clip.start_s, first.dts_s)
+            if (
+                shared_s >= (last.dts_s - first.dts_s) / 3
+                and clip.start_s - first.dts_s <= SHARED_S
+            ):
+                self._gather(clip)
+                earlier = sum(len(p.data) for p in packets if p.dts_s < clip.start_s)
+                formats = [packet.format for packet in (first, *clip.packets[-1:])]
+                fits = earlier <= SHARED_BYTES and clip.size < MAX_CLIP_BYTES
+                if fits and formats == [last.format] * 2:
+                    return clip
         return None

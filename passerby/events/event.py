@@ -66,6 +66,8 @@ class Media:
     data: bytes
     pts_s: float
     """Of two snapshots of one event, the later is the better."""
+    spans: dict[str, tuple[float, float]] | None = None
+    """Where several events share a clip: each one's start and end in it, in seconds."""
 
 
 @message

@@ -14,6 +14,7 @@ Format = Literal["jsonl", "csv"]
 COLUMNS = (
     "id", "kind", "camera", "zone", "track", "start", "end", "duration_s", "zones", "direction",
     "score", "state", "reason", "pts_s", "starred", "snapshot", "clip",
+    "clip_start_s",
 )  # fmt: skip
 
 # Where the list separator is a semicolon or tab, a spreadsheet starts a new cell after one.
@@ -27,7 +28,7 @@ def export(events: Iterable[Stored], format: Format, header: bool = True) -> str
     writer = csv.writer(text)
     if header:
         writer.writerow(COLUMNS)
-    writer.writerows([_cell(event[column]) for column in COLUMNS] for event in events)
+    writer.writerows([_cell(event.get(column)) for column in COLUMNS] for event in events)
     return text.getvalue()
 
 

@@ -1,12 +1,14 @@
 """The files in `data_dir`, which only their owner can read, and the lock on them."""
 
 import fcntl
+import math
 import os
 import secrets
 import shutil
 import time
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from passerby.errors import InputError
@@ -69,10 +71,28 @@ class Folder:
         # An id starts with the time, so each folder holds about five hours' events.
         return self.path / "media" / event[:5] / f"{event}{SUFFIXES[kind]}"
 
-    def stage(self, event: str, kind: MediaKind, data: bytes) -> Path:
+    @contextmanager
+    def staging(self, events: Sequence[str], kind: MediaKind, data: bytes) -> Iterator[int]:
+        """Puts a file in place for each event if the block succeeds. Yields the bytes each costs.
+
+        They are links to one file, so that it lasts just as long as any of them.
+        """
         self._incoming.parent.mkdir(0o700, exist_ok=True)
         self._incoming.mkdir(0o700, exist_ok=True)
-        return _write_private(self._incoming / f"{event}{SUFFIXES[kind]}", data)
+        paths = [self._incoming / f"{event}{SUFFIXES[kind]}" for event in events]
+        try:
+            first = _write_private(paths[0], data)
+            for path in paths[1:]:
+                try:
+                    path.hardlink_to(first)
+                except OSError:  # exFAT and some network drives have no links
+                    _write_private(path, data)
+            yield math.ceil(len(data) / first.stat().st_nlink)
+            for event, path in zip(events, paths, strict=True):
+                self.place(path, event, kind)
+        finally:
+            for path in paths:
+                path.unlink(missing_ok=True)
 
     def staged(self) -> Iterator[tuple[str, MediaKind, Path]]:
         for path in self._incoming.glob("*"):

@@ -18,7 +18,16 @@ from passerby.sections.events import Kind
 
 KINDS: tuple[str, ...] = get_args(Kind)
 FOREVER_MS = 1 << 53
-HOUR_MS = 4 * QUARTER_MS
+_CAMERAS = "camera IN (SELECT value FROM json_each(:cameras))"
+_KINDS = "kind IN (SELECT value FROM json_each(:kinds))"
+_COUNTS = {
+    "visit": ("visit", "visits"),
+    "dwell": ("dwell", "dwells"),
+    "in": ("crossing", "ins"),
+    "out": ("crossing", "outs"),
+    "camera": ("camera", "faults"),
+}
+"""Each count's kind of event, and its column."""
 
 Stored = dict[str, Any]
 """An event as the API, the exports and the notifications give it."""
@@ -110,6 +119,12 @@ class EventLog:
         row = self.db.execute("SELECT * FROM events WHERE id = ?", (event,)).fetchone()
         return describe(row, self.folder.in_use()) if row else None
 
+    def clip_span(self, event: str) -> tuple[float, float] | None:
+        """The seconds of its clip's file that are an event's own, if it shares that with others."""
+        row = self.db.execute("SELECT clip_span FROM events WHERE id = ?", (event,)).fetchone()
+        span = row and row[0] and json.loads(row[0])
+        return (span[0], span[1]) if span else None
+
     def page(
         self,
         wanted: Filter,
@@ -130,7 +145,7 @@ class EventLog:
             in_zone = "starred AND (:zone = '' OR :zone IN (SELECT value FROM json_each(zones)))"
         rows = self.db.execute(
             f"""SELECT events.* FROM (
-                    SELECT seq FROM {source} WHERE {in_zone} AND {_CAMERAS_AND_KINDS}
+                    SELECT seq FROM {source} WHERE {in_zone} AND {_CAMERAS} AND {_KINDS}
                     AND start_ms >= :first AND start_ms < :last
                     AND (start_ms != :start OR seq {beyond} :seq)
                     ORDER BY start_ms {order}, seq {order} LIMIT :limit
@@ -164,23 +179,23 @@ class EventLog:
         The filter's times are widened to quarter-hours, and `starred` is not looked at.
         """
         first, last = wanted.span_ms
-        columns = [f"total(count) FILTER (WHERE kind = '{kind}')" for kind in KINDS]
-        columns.append("total(count) FILTER (WHERE direction = 'in')")
+        names = [name for name, (kind, _) in _COUNTS.items() if kind in (wanted.kinds or KINDS)]
         rows = self.db.execute(
-            f"""SELECT quarter, {", ".join(columns)} FROM counts
-                WHERE zone = :zone AND quarter >= :first AND quarter < :last
-                AND {_CAMERAS_AND_KINDS} GROUP BY quarter""",
+            f"""SELECT quarter, {", ".join(f"sum({_COUNTS[name][1]})" for name in names)}
+                FROM counts WHERE zone = :zone AND quarter >= :first AND quarter < :last
+                AND {"true" if wanted.cameras is None else _CAMERAS} GROUP BY quarter""",
             self._parameters(wanted)
             | {"first": first // QUARTER_MS, "last": -(-last // QUARTER_MS)},
         )
         hours: dict[int, dict[str, int]] = {}
         for quarter, *totals in rows:
-            minute = datetime.fromtimestamp(quarter * QUARTER_MS / 1000, time_zone).minute
-            hour = hours.setdefault(quarter - minute // 15, dict.fromkeys((*KINDS, "in"), 0))
-            for name, total in zip(hour, totals, strict=True):
-                hour[name] += int(total)
+            if any(totals):
+                minute = datetime.fromtimestamp(quarter * QUARTER_MS / 1000, time_zone).minute
+                hour = hours.setdefault(quarter - minute // 15, dict.fromkeys(_COUNTS, 0))
+                for name, total in zip(names, totals, strict=True):
+                    hour[name] += total
         return [
-            {"hour": iso_time(start * QUARTER_MS / 1000), **n, "out": n["crossing"] - n["in"]}
+            {"hour": iso_time(start * QUARTER_MS / 1000), **n, "crossing": n["in"] + n["out"]}
             for start, n in hours.items()
         ]
 
@@ -192,12 +207,6 @@ class EventLog:
             "cameras": json.dumps(cameras),
             "kinds": json.dumps(kinds),
         }
-
-
-_CAMERAS_AND_KINDS = (
-    "camera IN (SELECT value FROM json_each(:cameras))"
-    " AND kind IN (SELECT value FROM json_each(:kinds))"
-)
 
 
 def _read_cursor(cursor: str) -> tuple[int, int]:

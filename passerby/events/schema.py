@@ -16,6 +16,14 @@ ROW_BYTES = 400
 """About what an event's rows and index entries take."""
 _SIZE = f"({ROW_BYTES} + {{0}}.snapshot_bytes + {{0}}.clip_bytes)"
 _OLD, _NEW = _SIZE.format("old"), _SIZE.format("new")
+_COUNT = f"""
+    INSERT INTO counts VALUES (
+        {{0}}.zone, {{0}}.start_ms / {QUARTER_MS}, {{0}}.camera, {{0}}.kind = 'visit',
+        {{0}}.kind = 'dwell', {{0}}.direction = 'in', {{0}}.direction = 'out', {{0}}.kind = 'camera'
+    ) ON CONFLICT (zone, quarter, camera) DO UPDATE SET
+        visits = visits {{1}} excluded.visits, dwells = dwells {{1}} excluded.dwells,
+        ins = ins {{1}} excluded.ins, outs = outs {{1}} excluded.outs,
+        faults = faults {{1}} excluded.faults"""
 
 MIGRATIONS = (
     f"""
@@ -27,7 +35,8 @@ MIGRATIONS = (
         stored_s REAL NOT NULL,  -- on the store's own clock, which cannot jump
         starred INTEGER NOT NULL DEFAULT 0,
         snapshot_bytes INTEGER NOT NULL DEFAULT 0, snapshot_pts_s REAL,
-        clip_bytes INTEGER NOT NULL DEFAULT 0, clip_pts_s REAL
+        clip_bytes INTEGER NOT NULL DEFAULT 0,  -- its share, where events have one file
+        clip_span TEXT
     );
     CREATE INDEX events_open ON events (seq) WHERE NOT closed;
     CREATE INDEX events_starred ON events (start_ms) WHERE starred;
@@ -42,8 +51,9 @@ MIGRATIONS = (
         PRIMARY KEY (zone, camera, kind, start_ms, seq)
     ) WITHOUT ROWID;
     CREATE TABLE counts (
-        zone TEXT, quarter INTEGER, camera TEXT, kind TEXT, direction TEXT, count INTEGER NOT NULL,
-        PRIMARY KEY (zone, quarter, camera, kind, direction)
+        zone TEXT, quarter INTEGER, camera TEXT,
+        visits INTEGER, dwells INTEGER, ins INTEGER, outs INTEGER, faults INTEGER,
+        PRIMARY KEY (zone, quarter, camera)
     ) WITHOUT ROWID;
     CREATE TABLE cameras (
         camera TEXT PRIMARY KEY, paused INTEGER NOT NULL DEFAULT 0,
@@ -81,16 +91,11 @@ MIGRATIONS = (
             AND seq = old.seq;
         DELETE FROM outbox WHERE seq = old.seq;
     END;
-    CREATE TRIGGER counted AFTER INSERT ON timeline BEGIN
-        INSERT INTO counts
-            VALUES (new.zone, new.start_ms / {QUARTER_MS}, new.camera, new.kind, new.direction, 1)
-            ON CONFLICT (zone, quarter, camera, kind, direction) DO UPDATE SET count = count + 1;
-    END;
+    CREATE TRIGGER counted AFTER INSERT ON timeline BEGIN {_COUNT.format("new", "+")}; END;
     CREATE TRIGGER uncounted AFTER DELETE ON timeline BEGIN
-        UPDATE counts SET count = count - 1 WHERE (zone, quarter, camera, kind, direction)
-            = (old.zone, old.start_ms / {QUARTER_MS}, old.camera, old.kind, old.direction);
-        DELETE FROM counts WHERE count = 0 AND (zone, quarter, camera, kind, direction)
-            = (old.zone, old.start_ms / {QUARTER_MS}, old.camera, old.kind, old.direction);
+        {_COUNT.format("old", "-")};
+        DELETE FROM counts WHERE visits + dwells + ins + outs + faults = 0
+            AND (zone, quarter, camera) = (old.zone, old.start_ms / {QUARTER_MS}, old.camera);
     END;
     """,
 )

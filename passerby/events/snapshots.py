@@ -25,7 +25,8 @@ def take_snapshot(picture: Picture, box: Box | None) -> bytes:
     image = picture.bgr((left, top, width, height), size).copy()
     if person:
         outline = (person[0] - left, person[1] - top, person[2], person[3])
-        cv2.rectangle(image, [round(value * scale) for value in outline], OUTLINE, 1)
+        x, y, wide, tall = (round(value * scale) for value in outline)
+        cv2.rectangle(image, (x - 3, y - 3, wide + 6, tall + 6), OUTLINE, 2)
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 

@@ -23,6 +23,7 @@ RESERVE_BYTES = 16 << 20
 """Media leaves this much of the disk free, so that events can still be stored and sent."""
 REMEMBERED_DELETIONS = 1000
 """A camera may still report an event that the user has deleted; that must not bring it back."""
+_DETAIL = {"snapshot": "snapshot_pts_s", "clip": "clip_span"}
 
 Audience = Callable[[Event], set[str]]
 """The keys of the receivers that want an event."""
@@ -55,7 +56,8 @@ class Store:
         self.media_bytes_added = 0
         for event, kind, path in folder.staged():
             row = self._row(event)
-            if row and row[f"{kind}_bytes"] == path.stat().st_size > 0:
+            size = row[f"{kind}_bytes"] if row else 0
+            if size and (kind == "clip" or size == path.stat().st_size):
                 folder.place(path, event, kind)
             else:
                 path.unlink()
@@ -83,29 +85,30 @@ class Store:
                 self._put(event, audience, (recordings or {}).get(event.camera))
 
     def add_media(self, media: Media) -> str | None:
-        """Keeps a file with its event, unless that already has a later one.
+        """Keeps a file with its events, but for those that have a clip or a later snapshot.
 
-        Returns the event's camera, or None if there is no such event.
+        Returns the events' camera, or None if there is no such event.
         """
-        row, kind = self._row(media.event), media.kind
-        if not row:
-            return None
-        camera: str = row["camera"]
-        if row[f"{kind}_pts_s"] is not None and row[f"{kind}_pts_s"] >= media.pts_s:
-            return camera
-        self.require_room(len(media.data))
-        staged = self.folder.stage(media.event, kind, media.data)
-        try:
-            with self.db:
-                self.db.execute(
-                    f"UPDATE events SET {kind}_bytes = ?, {kind}_pts_s = ? WHERE seq = ?",
-                    (len(media.data), media.pts_s, row["seq"]),
+        kind, rows = (
+            media.kind,
+            [row for key in media.spans or [media.event] if (row := self._row(key))],
+        )
+        fresh: dict[str, object]
+        if kind == "clip":
+            spans = media.spans or {}
+            fresh = {r["id"]: json.dumps(spans.get(r["id"])) for r in rows if not r["clip_span"]}
+        else:
+            taken_s = {row["id"]: row["snapshot_pts_s"] for row in rows}
+            fresh = {key: media.pts_s for key, s in taken_s.items() if s is None or s < media.pts_s}
+        if fresh:
+            self.require_room(len(media.data))
+            with self.folder.staging(list(fresh), kind, media.data) as share, self.db:
+                self.db.executemany(
+                    f"UPDATE events SET {kind}_bytes = ?, {_DETAIL[kind]} = ? WHERE id = ?",
+                    [(share, detail, key) for key, detail in fresh.items()],
                 )
-            self.folder.place(staged, media.event, kind)
-        finally:
-            staged.unlink(missing_ok=True)
-        self.media_bytes_added += len(media.data)
-        return camera
+            self.media_bytes_added += share * len(fresh)
+        return rows[0]["camera"] if rows else None
 
     def require_room(self, size: int = 0) -> None:
         if self.folder.free_bytes() < RESERVE_BYTES + size:

@@ -1,10 +1,14 @@
+import io
+
 import aiohttp
+import av
 import pytest
 
 from passerby.events.event import Media
 from passerby.topology_file import load_topology
 from tests.dashboards.small_site import TOKEN
 from tests.events.scripted import LEFT_HALF, event, person, record
+from tests.video.clips import moving_square, write
 
 GUEST = "a-guests-token-for-the-yard-only"
 AT_DOOR, IN_YARD = event(0, zones=("porch",)), event(60, camera="yard", closed=False)
@@ -68,6 +72,17 @@ async def test_a_clip_can_be_read_in_parts_and_goes_with_its_event(call):
     await call(path, "DELETE", status=204)
     await call(f"{path}/clip.mp4", status=404)
     assert len((await call("events"))["events"]) == 1
+
+
+async def test_a_shared_clip_is_cut_down_to_its_event(site, call, tmp_path):
+    video = write(tmp_path / "shared.mp4", moving_square(60)).read_bytes()
+    await site.journal.add([Media(IN_YARD.id, "clip", video, 1, {IN_YARD.id: (2.2, 3.05)})])
+    path = f"events/{IN_YARD.id}/clip.mp4"
+    own = await call(path)
+    with av.open(io.BytesIO(own)) as clip:
+        assert len(list(clip.decode())) == 11
+    assert await call(path, headers={"Range": "bytes=-9"}, status=206) == own[-9:]
+    await call(path, headers={"Range": f"bytes={len(own)}-"}, status=416)
 
 
 async def test_a_token_for_one_camera_learns_nothing_of_another(call):

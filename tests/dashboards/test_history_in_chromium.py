@@ -56,7 +56,7 @@ async def test_the_timeline_follows_filters_the_chart_and_new_events(site, visit
     await thumbs.nth(59).scroll_into_view_if_needed()
     await expect(thumbs).to_have_count(71)
     await page.locator(".bars button:enabled").first.click()
-    await expect(thumbs.locator(".what")).to_have_text([f"Out over {MARKUP}"])
+    await expect(thumbs.locator(".what")).to_have_text([f"Crossed {MARKUP}, out"])
     await page.get_by_label("Kind").select_option("dwell")
     await expect(page.get_by_text("No events match")).to_be_visible()
     await site.journal.add([ago(1, "dwell", zones=("porch",))])

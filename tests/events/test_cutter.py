@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from passerby.events.clips import as_h264
 from passerby.events.cutter import Cutter
 from passerby.events.event import Cut
+from passerby.events.excerpts import excerpt
 from passerby.sections.cameras import Camera
 from passerby.video.recording import Recording
 from passerby.video.ring import PacketRing
@@ -65,10 +65,29 @@ def test_a_clip_longer_than_the_ring_is_whole_and_ends_where_a_later_cut_says(tm
     assert len(list(frames_of(save(clip, tmp_path)))) == 201
 
 
+@pytest.mark.parametrize("variant", ["clean", "b-frames"])
+def test_a_crowd_shares_its_video_and_each_event_still_has_its_own_part(tmp_path, variant):
+    source = write_variant(variant, tmp_path, moving_square(140), FPS)
+    cuts = {10 * n + 5: [Cut(f"e{n}", "clip", n + 0.25, n + 4.05)] for n in range(1, 6)}
+    shared, alone = cut_from(source, cuts | {105: [Cut("later", "clip", 8.5, 13)]})
+    assert (sorted(shared.spans), alone.event, alone.spans) == (
+        [f"e{n}" for n in range(1, 6)],
+        "later",
+        None,
+    )
+    for n in range(1, 6):
+        (tmp_path / "own.mp4").write_bytes(
+            excerpt(save(shared, tmp_path), shared.spans[f"e{n}"], False)
+        )
+        seen = [square_at(frame.picture.bgr()) for frame in frames_of(tmp_path / "own.mp4")]
+        assert seen[:41] == list(range(10 * n, 10 * n + 41))
+        assert len(seen) <= 44
+
+
 def test_a_clip_that_a_browser_cannot_play_can_be_converted(tmp_path):
     source = write_variant("h265", tmp_path, moving_square(20), FPS)
     (clip,) = cut_from(source, {0: [Cut("e", "clip", 0, 9)]})
-    (tmp_path / "converted.mp4").write_bytes(as_h264(save(clip, tmp_path)))
+    (tmp_path / "converted.mp4").write_bytes(excerpt(save(clip, tmp_path), None, h264=True))
     converted = frames_of(tmp_path / "converted.mp4")
     assert [square_at(frame.picture.bgr()) for frame in converted] == list(range(20))
     assert converted.decoder.startswith("h264")
@@ -81,11 +100,8 @@ def test_when_the_camera_falls_silent_its_last_seconds_are_cut(tmp_path):
     assert not cutter.cut([Cut("visit", "clip", 0, 60)], frames)
     now_s[0] = 10
     media = cutter.cut([Cut("fault", "snapshot", None), Cut("fault", "clip", None)], [])
-    assert {(m.event, m.kind) for m in media} == {
-        ("fault", "snapshot"),
-        ("visit", "clip"),
-        ("fault", "clip"),
-    }
+    found = {(event, m.kind) for m in media for event in m.spans or [m.event]}
+    assert found == {("fault", "snapshot"), ("visit", "clip"), ("fault", "clip")}
 
 
 @pytest.mark.parametrize("asked_at", [20, 45])
@@ -104,4 +120,4 @@ def test_a_snapshot_is_a_close_view_with_all_of_its_person(tmp_path, left, top):
     (snapshot,) = cut_from(source, {0: [Cut("e", "snapshot", 0.0, box=box)]})
     found = cv2.imdecode(np.frombuffer(snapshot.data, np.uint8), cv2.IMREAD_GRAYSCALE)
     assert found.shape == (180, 240)
-    assert (found > 100).sum() == pytest.approx(4000, rel=0.03)
+    assert (found > 200).sum() == pytest.approx(4000, rel=0.04)

@@ -42,6 +42,18 @@ def test_an_older_snapshot_never_replaces_a_better_one(store):
     assert store.folder.media(visit.id, "snapshot").read_bytes() == b"best"
 
 
+def test_a_shared_clip_is_stored_once_and_lasts_as_long_as_any_of_its_events(store):
+    first, second = event(1), event(2)
+    store.add_events([first, second])
+    spans = {first.id: (0, 5), second.id: (1, 6), "deleted": (2, 7)}
+    store.add_media(Media("deleted", "clip", b"videos", 1, spans))
+    paths = [store.folder.media(visit.id, "clip") for visit in (first, second)]
+    assert paths[0].samefile(paths[1])
+    assert store.media_bytes_added == 6
+    store.delete(first.id)
+    assert (paths[0].exists(), paths[1].read_bytes()) == (False, b"videos")
+
+
 def test_a_deleted_event_loses_its_files_and_stays_deleted(store, folder):
     visit = event(closed=False, zones=("porch",))
     store.add_events([visit], lambda _: {"hook"})
@@ -128,7 +140,7 @@ def test_files_caught_by_a_crash_are_put_in_place_or_removed(store, folder):
     store.add_media(Media(listed.id, "clip", b"video", 1))
     store.folder.remove(listed.id, "clip")
     for visit in (listed, unlisted):
-        store.folder.stage(visit.id, "clip", b"video")
+        (folder / "media" / "incoming" / f"{visit.id}.mp4").write_bytes(b"video")
     Store(store.folder).close()
     assert list(folder.rglob("*.mp4")) == [store.folder.media(listed.id, "clip")]
 

@@ -8,7 +8,7 @@ export class EventPlayer {
   #page;
   #list;
   #event = null;
-  #screen = h("div", { class: "screen" });
+  #screen = h("div", { class: "playback" });
   #words = h("div", { class: "words" });
   #actions = h("div", { class: "actions" });
   #problem = h("p", { class: "problem", role: "alert" });

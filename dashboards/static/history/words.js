@@ -9,7 +9,7 @@ export const KINDS = {
 
 export function title(event) {
   if (event.kind === "camera") return event.state === "live" ? "Camera recovered" : `Camera ${event.state}`;
-  if (event.kind === "crossing") return `${event.direction === "in" ? "In" : "Out"} over ${event.zone}`;
+  if (event.kind === "crossing") return `Crossed ${event.zone}, ${event.direction}`;
   if (event.kind === "dwell") return `Stayed in ${event.zone}`;
   return event.zones.length ? `Visit to ${event.zones.join(", ")}` : "Visit";
 }
