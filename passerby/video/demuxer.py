@@ -101,6 +101,7 @@ class Demuxer:
             waiting_since_s = time.monotonic()
             try:
                 for coded in self._container.demux(self._stream):
+                    self._check_silence(waiting_since_s)
                     if not coded.size:
                         continue
                     count, cut_off = count + 1, coded.is_corrupt
@@ -123,7 +124,7 @@ class Demuxer:
             return
 
     def _check_silence(self, since_s: float) -> None:
-        """FFmpeg reports a timeout as an exit, as bad data or as the end, by the protocol."""
+        """FFmpeg reports a timeout as an exit, bad data, the end, or one last stale packet."""
         limit_s = self._container.read_timeout
         if limit_s and time.monotonic() - since_s >= limit_s:
             reason = f"connected, but no video came for {limit_s:.0f} s. Check the network"

@@ -55,9 +55,8 @@ class Sampler:
 
     def skip(self, packets: list[Packet]) -> int:
         """Passes over packets, up to a keyframe. Returns how many selected frames that cost."""
-        return len(self.flush()) + sum(
-            map(self._selector.selects, sorted(p.pts_s for p in packets))
-        )
+        times_s = sorted(packet.pts_s for packet in packets)
+        return len(self.flush()) + sum(map(self._selector.selects, times_s))
 
     def flush(self) -> list[Frame]:
         self._waiting.clear()

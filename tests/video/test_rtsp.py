@@ -120,7 +120,11 @@ def test_a_silent_connection_is_stalled_and_then_opened_again(server, clip, watc
     camera.until_frames(1)
     publisher.paused = True
     camera.until(lambda: camera.reconnects)
+    assert "no video came for 1 s" in camera.health.reason
     assert camera.health.state == "stalled"
+    assert (
+        np.diff([packet.time_s for packet in camera.rings["main"].since(0)[0]]).max(initial=0) < 1
+    )
     publisher.paused = False
     camera.until_state("live")
     camera.until_frames(1)
