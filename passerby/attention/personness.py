@@ -13,7 +13,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from passerby.attention.personness_windows import CELLS, Windows
+from passerby.attention.personness_windows import Windows
 from passerby.detections import Boxes, Detections, Floats, Image, areas, intersections
 from passerby.fusion.pairs import Integers
 

@@ -82,12 +82,18 @@ def _parse_records(lines: list[str], path: Path) -> dict[str, _Records]:
                 continue
             for person in record["people"]:
                 x, y, width, height = person["box"]
-                # Unary plus refuses what is not a number.
-                records.values += (+x, +y, +width, +height, +person["score"])
+                # Multiplying refuses what is not a number, where float() would take text.
+                records.values += (
+                    1.0 * x,
+                    1.0 * y,
+                    1.0 * width,
+                    1.0 * height,
+                    1.0 * person["score"],
+                )
             records.frames.append(frame)
             records.counts.append(len(record["people"]))
             records.lines.append(number)
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
             raise _not_a_record(path, number) from None
     return cameras
 

@@ -1,21 +1,23 @@
 """Calibrations and weights for a set of experts, and the file that holds them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from passerby.detections import paired_iou
+from passerby.errors import InputError
 from passerby.evaluation.accuracy import IGNORED, Curve, judge
 from passerby.evaluation.text import write_text
 from passerby.experts.expert import Calibration
 from passerby.fusion.calibration import from_distribution, from_labels, learn_weights
-from passerby.fusion.fuse import fuse
+from passerby.fusion.mhsc import group
 from passerby.fusion.sequence import Sightings
 
-_MOST_BOXES = 50_000  # weights are searched on about so many, in evenly spread frames
+_STRICT_IOU = 0.7
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,20 @@ class Lesson:
         votes = cls(calibrations, {}).votes(found)
         return cls(calibrations, _weights(votes, truth) if len(found) > 1 else {})
 
+    @classmethod
+    def load(cls, path: Path, experts: Sequence[str]) -> Self:
+        """What a saved lesson says about `experts`."""
+        from passerby.experts.calibration_file import read_calibrations  # brings in pydantic
+
+        saved = read_calibrations(path)
+        if absent := [name for name in experts if name not in saved]:
+            raise InputError(
+                f"{path} calibrates {', '.join(saved) or 'nothing'}, but not {', '.join(absent)}. "
+                "Name each file after its expert, or run `passerby calibrate` on these files."
+            )
+        weights = {name: weight for name in experts if (weight := saved[name].weight)}
+        return cls({name: saved[name].calibration for name in experts}, weights)
+
     def votes(self, found: Mapping[str, Sightings]) -> dict[str, Sightings]:
         return {
             name: replace(boxes, scores=self.calibrations[name](boxes.scores))
@@ -56,14 +72,17 @@ class Lesson:
 
 
 def _weights(votes: Mapping[str, Sightings], truth: Sightings) -> dict[str, float]:
-    every = Sightings.concatenate(votes.values())
-    frames = np.union1d(every.frames, truth.frames)[:: 1 + len(every) // _MOST_BOXES]
-    votes = {name: boxes[np.isin(boxes.frames, frames)] for name, boxes in votes.items()}
-    truth = truth[np.isin(truth.frames, frames)]
+    groups = group(votes, dict.fromkeys(votes, 1.0))
+    table = np.nan_to_num(groups.votes)
+    verdicts = judge(Sightings.of(groups.frames, groups.boxes, table.sum(axis=1)), truth)
+    counted = verdicts != IGNORED
+    skills = np.array([_skill(votes[expert], truth) for expert in groups.experts])
+    weights = learn_weights(table[counted], verdicts[counted].astype(float), skills)
+    return dict(zip(groups.experts, weights.tolist(), strict=True))
+
+
+def _skill(found: Sightings, truth: Sightings) -> float:
+    """AUC-PR by MHSC and by a strict IoU, averaged: a weight moves the group's box too."""
     people = int(np.count_nonzero(truth.scores))
-
-    def auc(weights: Mapping[str, float]) -> float:
-        fused = fuse(votes, weights=weights)
-        return Curve.of(fused.scores, judge(fused, truth), people).auc
-
-    return learn_weights(list(votes), auc)
+    strict = judge(found, truth, lambda a, b: paired_iou(a, b) >= _STRICT_IOU)
+    return sum(Curve.of(found.scores, v, people).auc for v in (judge(found, truth), strict)) / 2

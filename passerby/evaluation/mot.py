@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
 from passerby.detections import Floats
 from passerby.errors import InputError
@@ -16,6 +17,7 @@ from passerby.records import Record
 
 _ROW = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.7g,-1,-1,-1\n"
 _LAYOUT = "Each row needs frame, id, x, y, width, height and, in all rows or none, a score."
+_COLUMNS = 10
 _LARGEST_PX = 1e7
 _LARGEST_FRAME = 1e15
 _NUMBER = re.compile(r"(?<![^\s,;|\"])[-+]?\.?\d[\d.eE+-]*(?![^\s,;|\"])")
@@ -62,8 +64,9 @@ def parse_mot(lines: Sequence[str], name: str) -> Sightings:
     if not places:
         return Sightings.of()
 
-    table = _Table([lines[n] for n in places], places, name)
-    values = table.read(_columns(header, table))
+    titles = _titles(header) if header else []
+    table = _Table([lines[n] for n in places], places, name, len(titles))
+    values = table.read(_columns(titles, table))
     frames, boxes = values[:, 0], values[:, 1:5]
     table.refuse(~np.isfinite(values).all(axis=1), "every value must be a finite number.")
     table.refuse((frames % 1 != 0) | (frames > _LARGEST_FRAME), "that is not a frame number.")
@@ -99,6 +102,8 @@ class _Table:
     rows: list[str]
     places: list[int]
     name: str
+    titles: int
+    """How many columns the header has, if there is one."""
 
     def read(self, columns: Sequence[int]) -> Floats:
         separator = _separator(self.rows[0])
@@ -114,12 +119,24 @@ class _Table:
                 except ValueError:
                     high = middle
             self.fail(low, f"it cannot be read. {_LAYOUT}")
-        if len(columns) < 6:  # a first row that is cut short must not cost the rest their scores
-            widths = np.array([_width(row, separator) for row in self.rows])
-            self.refuse(widths < widths.max(), f"it has fewer columns than others. {_LAYOUT}")
+        self._refuse_shifted(values, separator)
         return values
 
-    def refuse(self, faulty: np.ndarray, cause: str) -> None:
+    def _refuse_shifted(self, values: Floats, separator: str | None) -> None:
+        """A value too many or too few moves the others into columns where they would be read."""
+        widths = np.array([_width(row, separator) for row in self.rows])
+        cause = f"it has fewer columns than other rows. {_LAYOUT}"
+        if values.shape[1] < 6:
+            self.refuse(widths < widths.max(), cause)
+        else:
+            scores, short = values[:, 5], widths < widths.max()
+            self.refuse(short & (scores < min(scores[~short].min(), 0)), cause)
+        if separator == ",":
+            for row in np.flatnonzero(widths > max(_COLUMNS, self.titles)).tolist():
+                if "." not in self.rows[row]:
+                    self.fail(row, "commas part its columns, so decimals need a point.")
+
+    def refuse(self, faulty: NDArray[np.bool_], cause: str) -> None:
         if faulty.any():
             self.fail(int(faulty.argmax()), cause)
 
@@ -135,12 +152,11 @@ def _numbers(rows: list[str], separator: str | None, columns: Sequence[int]) -> 
 
 
 def _width(row: str, separator: str | None) -> int:
-    return len(row.rstrip(",; \t").split(separator))
+    return row.rstrip(",;| \t").count(separator) + 1 if separator else len(row.split())
 
 
-def _columns(header: str | None, table: _Table) -> list[int]:
+def _columns(titles: list[str], table: _Table) -> list[int]:
     """Where frame, x, y, width, height and any score are: by name if all are known."""
-    titles = _titles(header) if header else []
     named = [next((titles.index(n) for n in names if n in titles), None) for names in _NAMES]
     if None not in named[:5] and (named[5] is not None or named[:5] != [0, 2, 3, 4, 5]):
         return [column for column in named if column is not None]
@@ -148,3 +164,11 @@ def _columns(header: str | None, table: _Table) -> list[int]:
         raise InputError(f"{table.name}: the header names corners, not sizes. {_LAYOUT}")
     scored = _width(table.rows[0], _separator(table.rows[0])) > 6
     return [0, 2, 3, 4, 5, 6] if scored else [0, 2, 3, 4, 5]
+
+
+def read_experts(paths: Sequence[Path]) -> dict[str, Sightings]:
+    """One expert from each file, named after its stem, or its whole path where stems collide."""
+    stems = [path.stem for path in paths]
+    names = [path.stem if stems.count(path.stem) == 1 else str(path) for path in paths]
+    names = [n if n not in names[:k] else f"{n} ({k + 1})" for k, n in enumerate(names)]
+    return {name: read_mot(path) for name, path in zip(names, paths, strict=True)}

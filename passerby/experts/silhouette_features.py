@@ -102,7 +102,8 @@ def _fitted_ellipse(mask: Image, ellipse: _Ellipse) -> tuple[float, float, float
     x, y, major, minor, lean = ellipse
     cos, sin = math.cos(lean), math.sin(lean)
     placing = np.array([[minor * cos, -major * sin, x], [minor * sin, major * cos, y]])
-    inside = cv2.remap(mask, cv2.transform(_CIRCLES, placing), np.empty(0), cv2.INTER_NEAREST)
+    across, down = cv2.split(cv2.transform(_CIRCLES, placing))
+    inside = cv2.remap(mask, across, down, cv2.INTER_NEAREST)
     outside = _ELLIPSE_POINTS - inside.sum(axis=1, dtype=np.uint8)
     fitting = np.flatnonzero(outside == 0)
     last = int(fitting[0]) if len(fitting) else _MOST_ITERATIONS - 1

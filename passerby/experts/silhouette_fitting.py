@@ -22,7 +22,7 @@ _IMAGES = (".png", ".bmp", ".tif", ".tiff", ".pgm")
 
 
 def fit_silhouettes(masks: Iterable[Image]) -> Parameters:
-    """From masks in which each blob is a person. Blobs with no head, such as luggage, are skipped."""
+    """From masks in which each blob is a person. Those with no head, like luggage, are skipped."""
     rows = np.array([measure(blob) for mask in masks for blob in find_blobs(mask)])
     rows = rows.reshape(-1, len(Features._fields))
     rows = rows[np.isfinite(rows).all(axis=1)]

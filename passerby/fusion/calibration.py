@@ -1,7 +1,5 @@
 """Learning how to turn an expert's scores into votes, and how much its vote should count."""
 
-from collections.abc import Callable, Mapping, Sequence
-
 import numpy as np
 
 from passerby.detections import Floats
@@ -10,9 +8,9 @@ from passerby.experts.expert import Calibration
 _KNOTS = 65
 _BINS = 12
 _LEAST_IN_BIN = 20
-_RANK_SHARE = 0.1  # keeps the scores' order where their precision has levelled off
-_WEIGHTS = (0.01, 0.03, 0.1, 0.2, 0.4, 0.7, 1.0)
-_WORTHWHILE = 1e-3  # a smaller gain in AUC-PR is taken as chance
+_RANK_SHARE = 0.2  # keeps the scores' order where their precision has levelled off
+_SKILL_POWER = 3  # half the AUC-PR earns an eighth of the weight
+_LEAST_WEIGHT = 0.01
 
 
 def from_distribution(scores: Floats) -> Calibration:
@@ -29,7 +27,7 @@ def from_distribution(scores: Floats) -> Calibration:
 
 
 def from_labels(scores: Floats, hits: Floats) -> Calibration:
-    """A score's vote is how often such a score was a person (1 in `hits`), by isotonic regression."""
+    """A score's vote is how often such scores were people (1 in `hits`): isotonic regression."""
     from scipy.optimize import isotonic_regression
 
     if len(scores) == 0:
@@ -56,20 +54,26 @@ def _through(scores: Floats, votes: Floats) -> Calibration:
     return Calibration(tuple(scores.tolist()), tuple(votes.tolist()))
 
 
-def learn_weights(
-    experts: Sequence[str], auc: Callable[[Mapping[str, float]], float]
-) -> dict[str, float]:
-    """The weights for which `auc` is highest, by coordinate ascent.
+def learn_weights(votes: Floats, hits: Floats, skills: Floats) -> Floats:
+    """A weight for each column of `votes`, the highest being 1, from which groups were people.
 
-    It starts by trusting the best expert alone, so another gains weight only by helping.
+    Logistic regression finds what each expert adds to the others. Alone it trusts a weak expert
+    that was lucky on this footage, so its result is tempered by each expert's own skill, an
+    AUC-PR.
     """
-    least = dict.fromkeys(sorted(experts), _WEIGHTS[0])
-    starts = [{**least, expert: 1.0} for expert in least]
-    best, weights = max(((auc(start), start) for start in starts), key=lambda pair: pair[0])
-    for _ in range(2):
-        for expert in least:
-            for weight in _WEIGHTS:
-                trial = {**weights, expert: weight}
-                if trial != weights and (gain := auc(trial) - best) > _WORTHWHILE:
-                    best, weights = best + gain, trial
-    return weights
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    inputs = np.column_stack([np.ones(len(votes)), votes])
+
+    def loss(slopes: Floats) -> tuple[float, Floats]:
+        odds, penalised = inputs @ slopes, np.append(0, slopes[1:])
+        total = (np.logaddexp(0, odds) - hits * odds).sum() + penalised @ penalised / 2
+        return total, (expit(odds) - hits) @ inputs + penalised
+
+    bounds = [(None, None)] + [(0, None)] * votes.shape[1]
+    slopes = minimize(loss, np.zeros(inputs.shape[1]), jac=True, bounds=bounds).x[1:]
+    adds = np.maximum(slopes / max(slopes.max(), 1e-9), _LEAST_WEIGHT)
+    weights = np.sqrt(adds) * np.maximum(skills, 1e-3) ** _SKILL_POWER
+    relative: Floats = np.maximum(weights / weights.max(), _LEAST_WEIGHT).round(3)
+    return relative

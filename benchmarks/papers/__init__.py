@@ -1,0 +1,1 @@
+"""Reproduces the three papers' experiments."""

@@ -1,0 +1,62 @@
+"""`passerby fuse`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+
+from passerby.errors import InputError
+from passerby.evaluation.coverage import differing_frames
+from passerby.evaluation.learning import Lesson
+from passerby.evaluation.mot import read_experts, write_mot
+from passerby.evaluation.text import protect
+from passerby.fusion import fuse as fusion
+from passerby.fusion.sequence import Sightings
+
+if TYPE_CHECKING:
+    from passerby.sections.fusion import Rule
+
+
+def fuse(
+    files: Sequence[Path],
+    out: Path,
+    *,
+    rule: "Rule" = "weighted",
+    min_matches: int = 1,
+    calibrate: bool = True,
+    calibration: Path | None = None,
+) -> None:
+    """Fuses MOTChallenge detection files of one video, each from one detector."""
+    if not 1 <= min_matches <= len(files):
+        raise InputError(
+            f"--min-matches is {min_matches}. Give 1 to {len(files)}, one for each file."
+        )
+    if calibration and not calibrate:
+        raise InputError("--calibration and --no-calibrate contradict each other. Give only one.")
+    protect([*files, *filter(None, [calibration])], out)
+    found = read_experts(files)
+    paths = dict(zip(found, files, strict=True))
+    if calibrate:
+        lesson = Lesson.load(calibration, list(found)) if calibration else Lesson.learn(found)
+        fused = fusion.fuse(lesson.votes(found), rule, min_matches, lesson.weights)
+    else:
+        _require_votes(found, paths)
+        fused = fusion.fuse(found, rule, min_matches)
+    write_mot(out, fused)
+
+    notes = differing_frames({str(paths[name]): boxes.frames for name, boxes in found.items()})
+    notes += [f"{paths[name]} has no detections." for name in found if not len(found[name])]
+    for note in notes:
+        Console(stderr=True).out(note, style="yellow", highlight=False)
+    total = sum(map(len, found.values()))
+    Console(stderr=True).out(f"Fused {total:,} boxes into {len(fused):,}: {out}", highlight=False)
+
+
+def _require_votes(found: Mapping[str, Sightings], paths: Mapping[str, Path]) -> None:
+    for name, boxes in found.items():
+        if len(boxes) and (boxes.scores.min() < 0 or boxes.scores.max() > 1):
+            raise InputError(
+                f"{paths[name]}: its scores run from {boxes.scores.min():g} to "
+                f"{boxes.scores.max():g}, and the rules need 0 to 1. Use --calibrate."
+            )

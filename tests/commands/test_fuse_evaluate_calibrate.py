@@ -1,0 +1,147 @@
+import json
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from passerby.commands.calibrate import calibrate
+from passerby.commands.evaluate import evaluate
+from passerby.commands.fuse import fuse
+from passerby.detections import Detections
+from passerby.errors import InputError
+from passerby.evaluation.files import evaluate_file
+from passerby.evaluation.mot import read_mot, write_mot
+from passerby.experts.loading import load_expert
+from passerby.fusion.sequence import Sightings
+from passerby.sections.detectors import Detector
+from passerby.topology_file import load_topology
+from passerby.video import simulated
+from tests.evaluation.crowds import crowd, detect
+from tests.experts.figures import figure
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Truth, two good detectors whose scores have different ranges, and a poor one."""
+    truth = crowd()
+    second = detect(truth, seed=2)
+    files = {
+        "gt": truth,
+        "first": detect(truth, seed=1),
+        "second": replace(second, scores=200 * second.scores - 80),
+        "poor": detect(truth, seed=3, jitter_px=9, noise=1),
+    }
+    for name, boxes in files.items():
+        write_mot(tmp_path / f"{name}.txt", boxes)
+    return tmp_path
+
+
+def files(folder, *names):
+    return [folder / f"{name}.txt" for name in names]
+
+
+def auc(folder, name):
+    return evaluate_file(*files(folder, name, "gt")).accuracy.auc
+
+
+def test_fusion_beats_each_detector_in_either_order(folder):
+    fuse(files(folder, "first", "second"), folder / "one.txt")
+    fuse(files(folder, "second", "first"), folder / "other.txt")
+    assert (folder / "one.txt").read_text() == (folder / "other.txt").read_text()
+    assert auc(folder, "one") > max(auc(folder, "first"), auc(folder, "second")) + 0.05
+
+
+@pytest.mark.parametrize(
+    ("rule", "min_matches", "scores"),
+    [("weighted", 1, [0.6, 0.3]), ("average", 1, [0.6, 0.6]), ("product", 2, [0.32])],
+)
+def test_uncalibrated_scores_follow_the_rule(tmp_path, rule, min_matches, scores):
+    (tmp_path / "a.txt").write_text("1,-1,10,20,30,80,0.8\n1,-1,300,20,30,80,0.6\n")
+    (tmp_path / "b.txt").write_text("1,-1,12,20,32,80,0.4\n")
+    out = tmp_path / "out.txt"
+    fuse(files(tmp_path, "a", "b"), out, rule=rule, min_matches=min_matches, calibrate=False)
+    assert read_mot(out).scores == pytest.approx(scores)
+    assert read_mot(out).boxes[0].tolist() == [11, 20, 31, 80]
+
+
+def test_fuse_says_when_files_cover_different_frames(folder, capsys):
+    first = read_mot(folder / "first.txt")
+    write_mot(folder / "half.txt", first[first.frames < 20])
+    (folder / "empty.txt").touch()
+    fuse(files(folder, "first", "half", "empty"), folder / "out.txt")
+    said = capsys.readouterr().err
+    assert "different frames" in said
+    assert "empty.txt has no detections" in said
+
+
+@pytest.mark.parametrize(
+    ("out", "options", "cause"),
+    [
+        ("first.txt", {}, "also an input"),
+        ("out.txt", {"calibrate": False}, r"second\.txt: its scores run from"),
+        ("out.txt", {"min_matches": 3}, "1 to 2"),
+        ("gt.txt/out.txt", {}, "another place"),
+    ],
+)
+def test_fuse_refuses_and_changes_nothing(folder, out, options, cause):
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    with pytest.raises(InputError, match=cause):
+        fuse(files(folder, "first", "second"), folder / out, **options)
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_evaluate_prints_json_or_a_table_and_plots(folder, capsys):
+    found = (folder / "first.txt").rename(folder / "_$a^$.txt")
+    evaluate(found, folder / "gt.txt", as_json=True, plot=folder / "pr.svg")
+    figures = json.loads(capsys.readouterr().out)
+    assert 0.5 < min(figures["auc"], figures["ap50"], figures["f1"]) < 1
+    assert f"_$a^$.txt (AUC {figures['auc']:.3f})" in (folder / "pr.svg").read_text()
+    evaluate(found, folder / "gt.txt")
+    assert "40 of 40 frames" in capsys.readouterr().out
+    with pytest.raises(InputError, match="plot format"):
+        evaluate(found, folder / "gt.txt", plot=folder / "pr.doc")
+
+
+def test_learnt_weights_keep_a_poor_detector_from_doing_harm(folder):
+    inputs, learnt = files(folder, "first", "second", "poor"), folder / "learnt.json"
+    calibrate(list(map(str, inputs)), learnt, truth=files(folder, "gt"))
+    assert json.loads(learnt.read_text())["experts"]["poor"]["weight"] < 0.05
+    fuse(inputs[:2], folder / "two.txt", calibration=learnt)
+    fuse(inputs, folder / "three.txt", calibration=learnt)
+    assert auc(folder, "three") > auc(folder, "two") - 0.01
+    with pytest.raises(InputError, match="but not gt"):
+        fuse(files(folder, "gt"), folder / "out.txt", calibration=learnt)
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_pool_takes_what_was_learnt_from_footage(tmp_path, labelled):
+    boxes = {k: simulated.truth("sim://plaza", k) for k in range(60)}
+    truth = {k: Detections.of(each, np.ones(len(each))) for k, each in boxes.items()}
+    write_mot(tmp_path / "gt.txt", Sightings.from_frames(truth))
+    out, labels = tmp_path / "learnt.json", files(tmp_path, "gt") if labelled else []
+    calibrate(["sim://plaza?seconds=4"], out, truth=labels, frames=30)
+    learnt = json.loads(out.read_text())["experts"]["builtin"]
+    traits = load_expert(Detector(model="builtin", calibration=out)).traits
+    assert traits.calibration.votes == tuple(learnt["votes"])
+    assert traits.calibration.votes[-1] > 0.9
+    assert ("weight" in learnt) == labelled
+
+
+def test_calibrate_refuses_too_few_boxes_and_foreign_truth(folder):
+    (folder / "few.txt").write_text("1,-1,10,20,30,80,0.8\n")
+    with pytest.raises(InputError, match="few has 1 boxes"):
+        calibrate([str(folder / "few.txt")], folder / "out.json")
+    write_mot(folder / "far.txt", replace(crowd(), boxes=crowd().boxes + 900))
+    with pytest.raises(InputError, match="No box matches"):
+        calibrate([str(folder / "first.txt")], folder / "out.json", truth=files(folder, "far"))
+
+
+def test_masks_give_a_pool_that_a_topology_can_use(tmp_path):
+    for height in range(80, 140, 5):
+        cv2.imwrite(tmp_path / f"{height}.png", figure(height, stretch=1.3))
+    out = tmp_path / "topology.yaml"
+    calibrate([str(tmp_path)], out, masks=True)
+    out.write_text(out.read_text() + "cameras: {door: {source: 'sim://plaza'}}\n")
+    expert = load_expert(load_topology(out).detectors["silhouette"])
+    assert expert.parameters.aspect[0] == pytest.approx(0.47, abs=0.02)
