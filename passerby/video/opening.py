@@ -23,6 +23,7 @@ _NETWORK_PROTOCOLS = "rtp,udp,tcp,tls,http,https,httpproxy,rtmp,rtmps,crypto,dat
 """Leaves out `file`, so that a remote playlist cannot name anything on this machine."""
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")
 """FFmpeg plays a text file as a video of a terminal."""
+_MAX_RTSP_LOGIN = 127
 _UDP_BUFFER_BYTES = 4 << 20
 """Holds a whole keyframe while the reader waits for its turn on the CPU."""
 
@@ -34,6 +35,7 @@ def open_container(source: str, camera: Camera, patience_s: float) -> InputConta
         if address.kind(source) == "network":
             password = camera.password.get_secret_value() if camera.password else None
             url = address.with_login(source, camera.username, password)
+            _check_login_length(source, url)
             return _open(url, _network_options(source, camera), timeouts_s)
         if address.kind(source) == "webcam":
             return _open_webcam(source, timeouts_s)
@@ -63,6 +65,14 @@ def check_size(source: str, width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         limit = f"the limit of {MAX_PIXELS // 10**6} megapixels"
         raise SourceError(source, f"its picture, {width}×{height}, is over {limit}. Scale it down")
+
+
+def _check_login_length(source: str, url: str) -> None:
+    """FFmpeg would cut it short, and the camera would call the password wrong."""
+    login = url.split("/")[2].rpartition("@")[0]
+    if source.startswith("rtsp") and len(login.encode()) > _MAX_RTSP_LOGIN:
+        limit = f"{_MAX_RTSP_LOGIN} characters, with most symbols counting as three"
+        raise SourceError(source, f"the login is over {limit}. Shorten it", "unauthorised")
 
 
 def _network_options(source: str, camera: Camera) -> dict[str, str]:

@@ -1,3 +1,4 @@
+import base64
 import socket
 import threading
 import time
@@ -112,6 +113,23 @@ def test_an_open_that_times_out_says_so_and_hides_the_address():
             open_source(source, Camera(source=source), patience_s=0.2)
     assert "hunter2" not in repr(fault.value)
     assert fault.value.__suppress_context__
+
+
+@pytest.mark.parametrize("password", ["@#:/%$ é?+%41", "x" * 120])
+def test_an_rtsp_camera_gets_the_password_exactly(watch, password):
+    """Read off the wire, since mediamtx cannot take a colon."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        watch(f"rtsp://127.0.0.1:{server.getsockname()[1]}/", username=USER, password=password)
+        with server.accept()[0] as line:
+            line.recv(4096)
+            line.sendall(b"RTSP/1.0 401 No\r\nCSeq: 1\r\nWWW-Authenticate: Basic realm=a\r\n\r\n")
+            assert base64.b64encode(f"{USER}:{password}".encode()) in line.recv(4096)
+
+
+def test_a_login_too_long_for_ffmpeg_is_refused_with_the_cause(watch):
+    camera = watch("rtsp://127.0.0.1:9/", username=USER, password="x" * 121)
+    camera.until_state("unauthorised")
+    assert "over 127 characters" in camera.health.reason
 
 
 def test_closing_does_not_wait_for_a_camera_that_is_mute(watch):
