@@ -13,6 +13,7 @@ from passerby.events.heat import read_heat
 from passerby.events.places_file import PlaceEdits, save_places
 from passerby.sections.section import Section
 
+RELOAD_POLLS = 20
 _CAMERA = "/api/cameras/{camera:[^/]+}"
 
 
@@ -69,4 +70,8 @@ class CamerasApi:
             )
         async with self._saving:
             camera = await asyncio.to_thread(save_places, path, name, edits)
+        for _ in range(RELOAD_POLLS):  # so that the page's next look at the site shows the edit
+            if self._site.topology.cameras.get(name) == camera:
+                break
+            await asyncio.sleep(0.1)
         return web.json_response(camera.model_dump(mode="json", include={*PlaceEdits.model_fields}))

@@ -43,11 +43,12 @@ def events(
     """
     if limit is not None and limit < 1:
         raise InputError("--limit: it must be at least 1. Leave it out to export everything.")
+    topology = topology or (DEFAULT_PATH if DEFAULT_PATH.exists() else None)
     site = _site(topology)
     time_zone = ZoneInfo(site.time_zone) if site.time_zone else None
     span = read_time("--since", since, time_zone), read_time("--until", until, time_zone, end=True)
     wanted = Filter(list(cameras) or None, kinds, zone, *span, starred)
-    with closing(EventLog(data_dir_for(site))) as log:
+    with closing(EventLog(data_dir_for(site, topology))) as log:
         places = [
             name for camera in site.cameras.values() for name in (*camera.zones, *camera.lines)
         ]
@@ -70,8 +71,8 @@ def _site(path: Path | None) -> Topology:
         if not (path / DATABASE).exists():
             raise InputError(f"{path}: it holds no {DATABASE}. Give a topology or its data_dir.")
         return Topology.model_construct(cameras={}, data_dir=path.absolute())
-    if path or DEFAULT_PATH.exists():
-        return load_topology(path or DEFAULT_PATH)
+    if path:
+        return load_topology(path)
     return Topology.model_construct(cameras={})  # as `passerby run SOURCE` stores them
 
 

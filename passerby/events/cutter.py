@@ -58,7 +58,7 @@ class Cutter:
 
     def cut(self, cuts: Iterable[Cut], frames: Sequence[Frame]) -> list[Media]:
         """Call for every batch, with its frames, and now and then while there are none."""
-        if frames:
+        if frames and (not self._last or frames[-1].pts_s > self._last.pts_s):
             self._last, self._heard_s = frames[-1], self._clock()
         now_s = self._last.pts_s if self._last else 0.0
         snapshots = {}

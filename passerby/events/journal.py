@@ -5,14 +5,14 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 import structlog
 
-from passerby.errors import InputError
+from passerby.errors import InputError, PasserbyError
 from passerby.events.backlog import Backlog
 from passerby.events.event import Cut, Event, Media
 from passerby.events.faults import FaultWatch
@@ -20,10 +20,11 @@ from passerby.events.folder import Folder
 from passerby.events.heat import Heat, save_heat
 from passerby.events.notify.notifier import Notifier
 from passerby.events.queries import EventLog, Stored
-from passerby.events.recordings import fingerprint
+from passerby.events.recordings import Recordings
 from passerby.events.retention import Sweeper
 from passerby.events.sightings import OpenEvents, TrackIds
 from passerby.events.store import Store, Switches, data_dir_for
+from passerby.events.tasks import keep_running
 from passerby.events.writer import DiskError, Writer
 from passerby.records import Record
 from passerby.status import SiteStatus
@@ -34,6 +35,7 @@ T = TypeVar("T")
 TICK_S = 0.5
 """After a crash, a visit's end is at most this much before its true last sighting."""
 SWEEP_S = 15.0
+LAST_SWEEP_S = 1.0
 
 log = structlog.get_logger()
 
@@ -54,9 +56,7 @@ class Journal:
         self._log: EventLog | None = None
         self._sweeper: Sweeper | None = None
         self._disk_problem: str | None = None
-        self._recordings: dict[str, str] = {}
-        self._begun: set[str] = set()
-        self._replaced: set[str] = set()
+        self._recordings = Recordings()
         self._restarts: dict[str, int] = {}
         self._cuts: dict[str, tuple[Cut, ...]] = {}
         self._tasks: list[asyncio.Task[None]] = []
@@ -80,18 +80,18 @@ class Journal:
         """Locks `data_dir`. Raises InputError if it is in use, unusable or from a newer release."""
         try:
             await self._writer.start()
-            await self._load()
+            await self._open_store()
         except InputError:
             await self._writer.stop()
             raise
         except DiskError as error:
             self._note_disk(error)
         if self._live:
+            await asyncio.to_thread(self._recall)
             await self._notifier.apply(self._topology)
         else:
-            for name, camera in self._topology.cameras.items():
-                self._recordings[name] = await asyncio.to_thread(fingerprint, camera.source)
-        self._tasks = [asyncio.create_task(self._tick()), asyncio.create_task(self._tidy())]
+            await asyncio.to_thread(self._recordings.recognise, self._topology.cameras)
+        self._tasks = [keep_running(self._tick), keep_running(self._tidy)]
 
     async def stop(self) -> None:
         if not self._tasks:
@@ -103,9 +103,10 @@ class Journal:
         self._tasks = []
         await self.add([*self._open.abandoned(math.inf), *self._faults.close(time.time())])
         await self._notifier.stop()
-        with suppress(DiskError):
-            await self._sweep()
+        with suppress(DiskError, TimeoutError):
             await self._writer.run(lambda store: store.set_last_tracks(self._tracks.highest))
+            await self.save_heat()
+            await asyncio.wait_for(self._sweep(), LAST_SWEEP_S)
         if self._log:
             await self.read(EventLog.close)
         self._reader.shutdown()
@@ -124,7 +125,7 @@ class Journal:
 
     def observe(self, camera: str, records: Sequence[Record], occupancy: Mapping[str, int]) -> None:
         """Takes a camera's records, filtered by score, and the number of people in each zone."""
-        self._begun.add(camera)
+        self._recordings.begun.add(camera)
         self._heat.observe(camera, records)
         self._open.observe(camera, records, time.monotonic())
         if self._live:
@@ -194,22 +195,24 @@ class Journal:
         self._notifier.present[event["camera"]].snapshot = b""
 
     async def save_heat(self) -> None:
-        await self._writer.run(self._replace_earlier_runs(self._begun))
+        await self._writer.run(self._recordings.replace_earlier_runs)
         warmth = self._heat.take()
-        await self._writer.run(lambda store: save_heat(store, warmth, self._recordings))
+        await self._writer.run(lambda store: save_heat(store, warmth, self._recordings.prints))
 
-    async def _load(self) -> None:
-        def load(store: Store) -> tuple[dict[str, Switches], dict[str, int], Sweeper]:
-            return store.switches(), store.last_tracks(), Sweeper(store, self._topology.retention)
+    async def _open_store(self) -> None:
+        retention = self._topology.retention
+        self._sweeper = await self._writer.run(lambda store: Sweeper(store, retention))
 
-        switches, tracks, self._sweeper = await self._writer.run(load)
-        for camera in switches if self._live else ():
-            self._notifier.present[camera].switches = switches[camera]
-            self._tracks.note(camera, tracks[camera])
+    def _recall(self) -> None:
+        """Reads without the writer, so that a paused camera stays paused on a full disk too."""
+        with suppress(PasserbyError), closing(EventLog(self.folder.path)) as stored:
+            for camera, (switches, track) in stored.camera_states().items():
+                self._notifier.present[camera].switches = switches
+                self._tracks.note(camera, track)
 
     def _accept(self, items: Sequence[Event | Media]) -> None:
         events = [item for item in items if isinstance(item, Event)]
-        self._begun.update(event.camera for event in events)
+        self._recordings.begun.update(event.camera for event in events)
         self._open.add(events, time.monotonic())
         self._backlog.add(items, time.monotonic())
 
@@ -217,7 +220,7 @@ class Journal:
         async with self._flushing:
             try:
                 if not self._sweeper:
-                    await self._load()
+                    await self._open_store()
                 await self._write_events()
                 await self._write_media()
             except DiskError as error:
@@ -227,11 +230,10 @@ class Journal:
     async def _write_events(self) -> None:
         events, tracks = list(self._backlog.events.values()), self._tracks.due()
         seen_s = self._open.take_sightings() | dict.fromkeys(self._faults.open_ids(), time.time())
-        replace_earlier_runs = self._replace_earlier_runs(self._begun)
 
         def write(store: Store) -> None:
-            replace_earlier_runs(store)
-            store.add_events(events, self._notifier.audience, self._recordings)
+            self._recordings.replace_earlier_runs(store)
+            store.add_events(events, self._notifier.audience, self._recordings.prints)
             store.note_sightings(seen_s)
             store.set_last_tracks(tracks)
 
@@ -247,22 +249,12 @@ class Journal:
     async def _write_media(self) -> None:
         for held in list(self._backlog.media):
             media = held[0]
-            if camera := await self._writer.run(partial(Store.add_media, media=media)):
+            if row := await self._writer.run(partial(Store.add_media, media=media)):
                 self._backlog.media.remove(held)
-                if media.kind == "snapshot":
-                    self._notifier.present[camera].snapshot = media.data
-                    self._notifier.refresh(camera)
+                if media.kind == "snapshot" and row["kind"] != "camera":
+                    self._notifier.present[row["camera"]].snapshot = media.data
+                    self._notifier.refresh(row["camera"])
                     self._notifier.wake()
-
-    def _replace_earlier_runs(self, begun: set[str]) -> Callable[[Store], None]:
-        cameras = begun & self._recordings.keys()
-
-        def run(store: Store) -> None:
-            for camera in cameras - self._replaced:
-                store.forget_recording(camera, self._recordings[camera])
-                self._replaced.add(camera)
-
-        return run
 
     def _note_disk(self, error: DiskError) -> None:
         if not self._disk_problem:
@@ -277,7 +269,8 @@ class Journal:
     async def _tidy(self) -> None:
         while True:
             try:
-                await self._sweep()
+                await self._sweep()  # first, since on a full disk it may make room
+                await self.save_heat()
                 await self._writer.run(Store.require_room)
                 if not self._backlog.events:
                     self._disk_problem = None
@@ -286,7 +279,6 @@ class Journal:
             await asyncio.sleep(SWEEP_S)
 
     async def _sweep(self) -> None:
-        await self.save_heat()
         if sweeper := self._sweeper:
             sweeper.retention = self._topology.retention
             while await self._writer.run(lambda _: sweeper.sweep()):

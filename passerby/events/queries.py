@@ -9,10 +9,10 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any, get_args
 
-from passerby.errors import InputError
+from passerby.errors import InputError, PasserbyError
 from passerby.events.folder import Folder
 from passerby.events.schema import QUARTER_MS, open_for_reading
-from passerby.events.store import milliseconds
+from passerby.events.store import Switches, milliseconds
 from passerby.records import iso_time
 from passerby.sections.events import Kind
 
@@ -98,7 +98,12 @@ class EventLog:
 
     def __init__(self, data_dir: Path) -> None:
         self.folder = Folder(Path(data_dir))
-        self.db = open_for_reading(self.folder.path)
+        try:
+            self.db = open_for_reading(self.folder.path)
+        except sqlite3.OperationalError as error:
+            raise PasserbyError(
+                f"{data_dir}: the events cannot be read ({error}). Free some space on its disk."
+            ) from error
 
     def close(self) -> None:
         self.db.close()
@@ -106,6 +111,11 @@ class EventLog:
     def cameras(self) -> list[str]:
         """Every camera that has events, those since renamed or removed included."""
         return [row[0] for row in self.db.execute("SELECT camera FROM cameras WHERE bytes > 0")]
+
+    def camera_states(self) -> dict[str, tuple[Switches, int]]:
+        """Each camera's switches, and a track id that it has not gone past."""
+        rows = self.db.execute("SELECT camera, paused, notify, last_track FROM cameras")
+        return {name: (Switches(bool(paused), bool(on)), track) for name, paused, on, track in rows}
 
     def zones(self) -> list[str]:
         """Every zone and line that has events."""

@@ -1,9 +1,33 @@
 """Tells whether two runs of `passerby detect` are about the same video."""
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 
+from passerby.events.store import Store
+from passerby.sections.cameras import Camera
+
 SAMPLE_BYTES = 1 << 20
+
+
+class Recordings:
+    """The videos of one run. A live site has none."""
+
+    def __init__(self) -> None:
+        self.prints: dict[str, str] = {}
+        self.begun: set[str] = set()
+        """Cameras that have given results. A run that fails before that replaces nothing."""
+        self._replaced: set[str] = set()
+
+    def recognise(self, cameras: Mapping[str, Camera]) -> None:
+        self.prints = {name: fingerprint(camera.source) for name, camera in cameras.items()}
+
+    def replace_earlier_runs(self, store: Store) -> None:
+        """Call before each write."""
+        for camera, recording in self.prints.items():
+            if camera in self.begun and camera not in self._replaced:
+                store.forget_recording(camera, recording)
+                self._replaced.add(camera)
 
 
 def fingerprint(source: str) -> str:

@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from passerby.events.schema import ROW_BYTES
 from passerby.events.store import Store
@@ -33,23 +34,26 @@ class Sweeper:
         self.problem: str | None = None
         self._store, self._wall, self._steady = store, wall, steady
         self._ticked_s = steady()
-        gap_s = wall() - store.db.execute("SELECT time_s FROM clock").fetchone()[0]
+        age_s, time_s = store.db.execute("SELECT age_s, time_s FROM clock").fetchone()
+        gap_s = wall() - time_s
         if 0 < gap_s <= BELIEVABLE_GAP * retention.days * DAY_S:
-            store.age_s += gap_s
-        self.tick()
+            store.age_s = age_s + gap_s
+        with suppress(sqlite3.OperationalError):  # on a full disk, a sweep must still be possible
+            self._save_clock()
 
-    def tick(self) -> None:
-        """Advances the store's clock, and saves it."""
-        store, now_s = self._store, self._steady()
-        store.age_s += now_s - self._ticked_s
-        self._ticked_s = now_s
+    def _save_clock(self) -> None:
+        store = self._store
         with store.db:
             store.db.execute("UPDATE clock SET age_s = ?, time_s = ?", (store.age_s, self._wall()))
 
     def sweep(self) -> bool:
         """Does one bounded step of removal; true if there may be more to do."""
-        self.tick()
-        return self._expire() or self._fit() or self._spare_disk()
+        now_s = self._steady()
+        self._store.age_s += now_s - self._ticked_s
+        self._ticked_s = now_s
+        more = self._expire() or self._fit() or self._spare_disk()
+        self._save_clock()
+        return more
 
     def _expire(self) -> bool:
         store, keep = self._store, self.retention
@@ -89,7 +93,8 @@ class Sweeper:
         if excess <= 0:
             return False
         camera, *others = sizes
-        excess = min(excess, max(sizes[camera] - max(map(sizes.__getitem__, others), default=0), 1))
+        lead = sizes[camera] - max(map(sizes.__getitem__, others), default=0)
+        excess = min(excess, max(lead, sizes[camera] / 100))  # then it is the next one's turn
         if clips := self._take(_CLIPS, camera, excess):
             store.remove_clips(clips)
         else:

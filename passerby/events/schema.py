@@ -107,10 +107,8 @@ def stored_version(folder: Path, known: int = len(MIGRATIONS)) -> int:
     path = folder / DATABASE
     if not path.exists():
         return 0
-    # Even a read-only connection would create the log's files, unless told that there is no log.
-    mode = "mode=ro" if path.with_name(f"{DATABASE}-wal").exists() else "immutable=1"
     try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as db:
+        with closing(_read_only(folder, lasting=False)) as db:
             version: int = db.execute("PRAGMA user_version").fetchone()[0]
             application: int = db.execute("PRAGMA application_id").fetchone()[0]
     except sqlite3.DatabaseError as error:
@@ -159,7 +157,18 @@ def open_for_reading(folder: Path) -> sqlite3.Connection:
     elif version < len(MIGRATIONS):
         raise InputError(f"data_dir: {folder} is from an older Passerby. Run the site once first.")
     else:
-        address = f"{(folder / DATABASE).absolute().as_uri()}?mode=ro"
-        db = sqlite3.connect(address, uri=True, check_same_thread=False)
+        db = _read_only(folder, lasting=True)
+        try:
+            db.execute("SELECT * FROM clock").fetchall()
+        except sqlite3.OperationalError:  # no room for the log's index, or no right to write it
+            db.close()
+            db = _read_only(folder, lasting=False)
     db.row_factory = sqlite3.Row
     return db
+
+
+def _read_only(folder: Path, lasting: bool) -> sqlite3.Connection:
+    """One that is not `lasting` sees no later change, and creates no file if the log is empty."""
+    path, log = folder.absolute() / DATABASE, folder / f"{DATABASE}-wal"
+    mode = "mode=ro" if lasting or (log.exists() and log.stat().st_size) else "immutable=1"
+    return sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True, check_same_thread=False)

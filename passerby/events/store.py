@@ -1,14 +1,15 @@
 """Writes events and their media to `data_dir`. One thread at a time may use a store."""
 
 import errno
+import hashlib
 import json
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 import platformdirs
 
@@ -29,10 +30,15 @@ Audience = Callable[[Event], set[str]]
 """The keys of the receivers that want an event."""
 
 
-def data_dir_for(topology: "Topology") -> Path:
-    """Where a site's events are: its `data_dir`, or a folder named after it in the user's data."""
-    name = quote(topology.name, safe=" ").replace(".", "%2E")
-    return topology.data_dir or platformdirs.user_data_path("passerby") / "sites" / name
+def data_dir_for(topology: "Topology", path: Path | None = None) -> Path:
+    """Where a site's events are: its `data_dir`, or else a folder in the user's data that goes by
+    its `name` or, if it was given none, by the path of its file."""
+    name = topology.name
+    if path and "name" not in topology.model_fields_set:
+        path = path.resolve()
+        name = f"{path.parent.name[:20]}-{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    folder = re.sub(r"[%./\\]", lambda sign: f"%{ord(sign[0]):X}", name)
+    return topology.data_dir or platformdirs.user_data_path("passerby") / "sites" / folder
 
 
 def milliseconds(time_s: float) -> int:
@@ -84,10 +90,10 @@ class Store:
             for event in events:
                 self._put(event, audience, (recordings or {}).get(event.camera))
 
-    def add_media(self, media: Media) -> str | None:
+    def add_media(self, media: Media) -> sqlite3.Row | None:
         """Keeps a file with its events, but for those that have a clip or a later snapshot.
 
-        Returns the events' camera, or None if there is no such event.
+        Returns one of the events, or None if there is no such event.
         """
         kind, rows = (
             media.kind,
@@ -108,7 +114,7 @@ class Store:
                     [(share, detail, key) for key, detail in fresh.items()],
                 )
             self.media_bytes_added += share * len(fresh)
-        return rows[0]["camera"] if rows else None
+        return rows[0] if rows else None
 
     def require_room(self, size: int = 0) -> None:
         if self.folder.free_bytes() < RESERVE_BYTES + size:
@@ -116,11 +122,16 @@ class Store:
 
     def note_sightings(self, seen_s: Mapping[str, float]) -> None:
         """Moves open events' last sighting on, which is where a crash would end them."""
-        with self.db:
-            self.db.executemany(
-                "UPDATE events SET seen_ms = max(seen_ms, ?) WHERE id = ? AND NOT closed",
-                [(milliseconds(time_s), event) for event, time_s in seen_s.items()],
-            )
+        # This outlasts a crash without waiting for the disk, which twice a second would wear it.
+        self.db.execute("PRAGMA synchronous = NORMAL")
+        try:
+            with self.db:
+                self.db.executemany(
+                    "UPDATE events SET seen_ms = max(seen_ms, ?) WHERE id = ? AND NOT closed",
+                    [(milliseconds(time_s), event) for event, time_s in seen_s.items()],
+                )
+        finally:
+            self.db.execute("PRAGMA synchronous = FULL")
 
     def star(self, event: str, starred: bool) -> None:
         with self.db:
@@ -160,10 +171,6 @@ class Store:
         with self.db:
             self.db.execute(f"DELETE FROM heat WHERE {where}", (camera, recording))
 
-    def switches(self) -> dict[str, Switches]:
-        rows = self.db.execute("SELECT camera, paused, notify FROM cameras")
-        return {camera: Switches(bool(paused), bool(notify)) for camera, paused, notify in rows}
-
     def set_switches(self, camera: str, switches: Switches) -> None:
         with self.db:
             self.db.execute(
@@ -171,9 +178,6 @@ class Store:
                 " DO UPDATE SET paused = excluded.paused, notify = excluded.notify",
                 (camera, switches.paused, switches.notify),
             )
-
-    def last_tracks(self) -> dict[str, int]:
-        return dict(self.db.execute("SELECT camera, last_track FROM cameras"))
 
     def set_last_tracks(self, tracks: Mapping[str, int]) -> None:
         with self.db:

@@ -83,17 +83,20 @@ async def test_clips_leave_the_last_of_the_disk_to_events(folder, monkeypatch):
         assert "is full" in journal.problems[0]
 
 
-async def test_a_site_starts_even_if_its_store_cannot_be_made_yet(folder, monkeypatch):
+async def test_a_site_starts_even_if_its_store_cannot_be_written_yet(folder, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
 
+    async with journal_of(folder) as journal:
+        await journal.switch("door", paused=True)
     with monkeypatch.context() as patch:
         patch.setattr("passerby.events.store.open_for_writing", full)
         async with journal_of(folder) as journal:
             await journal.add([event()])
             assert "1 events wait in memory" in journal.problems[0]
             with pytest.raises(DiskError, match="is full"):
-                await journal.switch("door", paused=True)
+                await journal.switch("door", paused=False)
+            assert journal.paused == {"door"}
             patch.undo()
             await until(lambda: stored(folder))
 

@@ -145,6 +145,13 @@ def test_files_caught_by_a_crash_are_put_in_place_or_removed(store, folder):
     assert list(folder.rglob("*.mp4")) == [store.folder.media(listed.id, "clip")]
 
 
+def test_unnamed_topology_files_have_a_store_each_and_a_named_site_keeps_its_own(tmp_path):
+    unnamed, named = (Topology(cameras={"a": "sim://empty"}, **n) for n in ({}, {"name": "shop"}))
+    paths = [None, tmp_path / "a.yaml", tmp_path / "b.yaml", tmp_path / "c" / ".." / "b.yaml"]
+    assert len({data_dir_for(unnamed, path) for path in paths}) == 3
+    assert len({data_dir_for(named, path) for path in paths}) == 1
+
+
 @pytest.mark.parametrize("name", ["..", "../elsewhere", "/etc"])
 def test_a_sites_name_cannot_lead_out_of_the_users_data_folder(name):
     default, named = (Topology(cameras={"a": "sim://empty"}, **n) for n in ({}, {"name": name}))

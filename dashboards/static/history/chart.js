@@ -3,6 +3,7 @@
 import { api, h } from "../dom.js";
 
 const HOUR_MS = 3600000;
+const AHEAD_MS = 48 * HOUR_MS; // a recording's events run on from the time of its analysis
 const MOST_HOURS = 7 * 24 + 2;
 const SERIES = { visit: "Visits", dwell: "Dwells", in: "In", out: "Out", camera: "Camera" };
 
@@ -30,7 +31,7 @@ export class Chart {
   #slots(since, hours, oneDay) {
     const clock = this.#clock;
     const counts = new Map(hours.map((hour) => [Date.parse(hour.hour), hour]));
-    const end = oneDay ? since + 25 * HOUR_MS : Math.max(Date.now(), ...counts.keys());
+    const end = oneDay ? since + 25 * HOUR_MS : Math.min(Math.max(Date.now(), ...counts.keys()), Date.now() + AHEAD_MS);
     const daily = end - since > MOST_HOURS * HOUR_MS;
     const slots = new Map();
     for (let start = clock.hourStart(since); start <= end; start += HOUR_MS) {

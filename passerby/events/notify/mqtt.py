@@ -71,7 +71,7 @@ class Mqtt:
                         await self._serve(client)
                     finally:
                         down_since_s = time.monotonic()
-            except* aiomqtt.MqttError as errors:
+            except* (aiomqtt.MqttError, UnicodeError) as errors:
                 self._report(errors.exceptions[0])
             self._tried.set()
             await asyncio.sleep(min(retry_s(time.monotonic() - down_since_s), LONGEST_RETRY_S))

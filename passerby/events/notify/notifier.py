@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from passerby.events.event import Event
 from passerby.events.notify.outbox import Channel, Courier, receiver_key, wants
 from passerby.events.notify.present import Present
+from passerby.events.tasks import keep_running
 from passerby.events.writer import Writer
 from passerby.sections.events import Receiver
 from passerby.topology import Topology
@@ -94,7 +95,7 @@ class Notifier:
 
             channel = Webhook(receiver, self._writer)
         courier = Courier(receiver, topology.name, channel, self._writer)
-        tasks = [asyncio.create_task(channel.run()), asyncio.create_task(courier.run())]
+        tasks = [keep_running(channel.run), keep_running(courier.run)]
         return _Route(receiver, courier, mqtt, tasks)
 
 
