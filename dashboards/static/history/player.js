@@ -3,6 +3,8 @@
 import { api, h, setText } from "../dom.js";
 import { lasted, title } from "./words.js";
 
+const CLIP_WAIT_MS = 120000; // a clip may share the file of a longer event that is still going on
+
 export class EventPlayer {
   #clock;
   #page;
@@ -79,7 +81,8 @@ export class EventPlayer {
 function screenFor(event) {
   const still = (note) =>
     h("figure", {}, event.snapshot && h("img", { src: event.snapshot, alt: title(event) }), h("figcaption", { class: "muted" }, note));
-  if (!event.clip) return still(event.end ? "There is no clip of this event." : "The clip is still being recorded.");
+  const recent = !event.end || Date.now() - Date.parse(event.end) < CLIP_WAIT_MS;
+  if (!event.clip) return still(recent ? "The clip is not ready yet." : "There is no clip of this event.");
   const video = h("video", { src: event.clip, controls: true, autoplay: true, playsinline: true });
   video.muted = true;
   // Clips are in the camera's own codec. If this browser lacks it, the server converts.
