@@ -93,7 +93,7 @@ def peaks(windows: Windows, weights: Floats) -> tuple[Integers, Floats]:
     possible = (windows.layout.shape_at >= 0) & (scores != 0)
     np.copyto(scores, -np.inf, where=~possible)
     cells = np.flatnonzero(possible & (scores == cv2.dilate(scores, _PEAK)))
-    return cells, scores.take(cells)
+    return cells, np.asarray(scores.take(cells), np.float32)
 
 
 def _best(scores: Floats, count: int) -> Integers:

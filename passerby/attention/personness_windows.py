@@ -25,6 +25,7 @@ PERSON_SHAPES: Shapes = tuple(
 )
 """The 36 quantised shapes: nine heights, none of them wider than it is tall."""
 
+_ROOTS = np.sqrt(np.linspace(0, 1, 256, dtype=np.float32))
 _SKIN_POINTS = np.array([(3, 1), (3, 2), (4, 1), (4, 2)])  # column and row: head and neck
 _SKIN_YCRCB = np.array([40, 135, 80]), np.array([255, 173, 127])
 _LEAST_COLOUR = 1.5  # deviation of chroma at a given brightness; infrared video has about none
@@ -86,7 +87,7 @@ class Windows:
             while len(pyramid) <= halvings:
                 pyramid.append(cv2.pyrDown(pyramid[-1]))
             sheet[y : y + rows, x : x + columns] = cv2.resize(pyramid[halvings], (columns, rows))
-        return np.sqrt(sheet * np.float32(1 / 255))
+        return np.asarray(cv2.LUT(sheet, _ROOTS), np.float32)
 
     def shapes(self, cells: Integers) -> Integers:
         return self.layout.shape_at.take(cells)

@@ -19,6 +19,7 @@ from passerby.evaluation.learning import Lesson
 from passerby.evaluation.mot import read_experts, read_mot
 from passerby.evaluation.text import protect, write_text
 from passerby.fusion.fuse import fuse
+from passerby.fusion.pairs import Integers
 from passerby.fusion.sequence import Sightings
 
 if TYPE_CHECKING:
@@ -105,7 +106,8 @@ def _from_videos(
     people = []
     for k, video in enumerate(videos):
         recording = every_frame(video)
-        chosen, person_px = np.arange(recording.expected or _UNCOUNTED_FRAMES), None
+        chosen: Integers = np.arange(recording.expected or _UNCOUNTED_FRAMES)
+        person_px = None
         if labels:
             chosen = labels[k].frames[labels[k].frames < (recording.expected or np.inf)]
             if len(chosen) == 0:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from passerby.detections import Boxes, Detections, Floats, paired_iou
 from passerby.fusion.mhsc import paired_matches
-from passerby.fusion.pairs import pairs_between
+from passerby.fusion.pairs import nearby_pairs
 from passerby.fusion.sequence import Sightings
 
 Criterion = Callable[[Boxes, Boxes], NDArray[np.bool_]]
@@ -91,19 +91,19 @@ def judge(
     """HIT, FALSE_ALARM or IGNORED for each detection.
 
     By falling score, each takes the free person that it matches with the highest IoU. It takes
-    one who counts neither way only if there is no other, and is then ignored.
+    one who counts neither way only if there is no other, and is then ignored. `match` must
+    need at least half of each box to be inside the other.
     """
     order = np.lexsort((-found.scores, found.frames))
-    found, truth = found[order], truth[np.argsort(truth.frames, kind="stable")]
-    low, high = (np.searchsorted(truth.frames, found.frames, side) for side in ("left", "right"))
+    found = found[order]
     ignored = truth.scores == 0
     taken = [-1] * len(found)
     free = [True] * len(truth)
-    for box, person in pairs_between(low, high):
+    for box, person in nearby_pairs(found.frames, found.boxes, truth.frames, truth.boxes):
         boxes, people = found.boxes.take(box, axis=0), truth.boxes.take(person, axis=0)
         near = np.flatnonzero(match(people, boxes))
         fit = paired_iou(people[near], boxes[near])
-        near = near[np.lexsort((-near, -fit, ignored[person[near]], box[near]))]
+        near = near[np.lexsort((-person[near], -fit, ignored[person[near]], box[near]))]
         for i, j in zip(box[near].tolist(), person[near].tolist(), strict=True):
             if taken[i] < 0 and free[j]:
                 taken[i], free[j] = j, False

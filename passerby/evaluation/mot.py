@@ -136,7 +136,7 @@ class _Table:
                 if "." not in self.rows[row]:
                     self.fail(row, "commas part its columns, so decimals need a point.")
 
-    def refuse(self, faulty: NDArray[np.bool_], cause: str) -> None:
+    def refuse(self, faulty: NDArray[np.bool_] | np.bool_, cause: str) -> None:
         if faulty.any():
             self.fail(int(faulty.argmax()), cause)
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from passerby.detections import Boxes, Detections, Floats, paired_intersections, paired_iou
-from passerby.fusion.pairs import Integers, pairs_between
+from passerby.fusion.pairs import Integers, nearby_pairs
 from passerby.fusion.sequence import Sightings
 
 MIN_COVER = 0.5
@@ -95,10 +95,14 @@ def _leaders(frames: Integers, boxes: Boxes, source: Integers) -> Integers:
     expert = source.tolist()
     leader = list(range(len(expert)))
     members = [1 << column for column in expert]  # one bit for each expert in a box's group
-    for later, first in pairs_between(np.searchsorted(frames, frames), np.arange(len(frames))):
+    for later, first in nearby_pairs(frames, boxes, frames, boxes):
+        rivals = (first < later) & (source[first] != source[later])
+        later, first = later[rivals], first[rivals]
         reference, others = boxes.take(first, axis=0), boxes.take(later, axis=0)
-        near = np.flatnonzero(paired_matches(reference, others) & (source[first] != source[later]))
-        near = near[np.lexsort((-paired_iou(reference[near], others[near]), later[near]))]
+        near = np.flatnonzero(paired_matches(reference, others))
+        near = near[
+            np.lexsort((first[near], -paired_iou(reference[near], others[near]), later[near]))
+        ]
         for a, b in zip(first[near].tolist(), later[near].tolist(), strict=True):
             if leader[a] == a and leader[b] == b and not members[a] & members[b]:
                 leader[b] = a

@@ -1,6 +1,8 @@
 import numpy as np
 
-from passerby.fusion.pairs import pairs_between
+from passerby.detections import iou
+from passerby.fusion.mhsc import matches
+from passerby.fusion.pairs import nearby_pairs, pairs_between
 
 
 def test_batches_hold_every_pair_once_and_in_order():
@@ -12,3 +14,15 @@ def test_batches_hold_every_pair_once_and_in_order():
     assert np.array_equal(
         j, np.concatenate([np.arange(*span) for span in zip(low, high, strict=True)])
     )
+
+
+def test_nearby_pairs_hold_all_that_could_match():
+    random = np.random.default_rng(0)
+    frames, boxes = random.integers(0, 3, 600), random.integers(1, 9, (600, 4)).astype(np.float32)
+    listed = np.zeros((600, 600), bool)
+    for pairs in nearby_pairs(frames, boxes, frames, boxes):
+        listed[pairs] = True
+    together = frames[:, None] == frames
+    could = matches(boxes, boxes) | matches(boxes, boxes).T | (iou(boxes, boxes) >= 0.5)
+    assert listed[could & together].all()
+    assert not listed[~together].any()
