@@ -21,7 +21,8 @@ from passerby.sections.fusion import Rule
 
 Found = Mapping[str, Sightings]
 
-_JOINING = ("builtin", "yolox-nano", "parts", "hog", "silhouette")
+_STRONG = ("builtin", "yolox-nano", "parts", "hog")
+_JOINING = (*_STRONG, "silhouette")
 _PAPER_MATCHES = 2  # its choice for four detectors; for six it is three
 
 
@@ -96,15 +97,9 @@ def stages(both: Sequence[Trial], plot: Path) -> str:
     rows = []
     for name in results[0]:
         aucs = [result[name].auc for result in results]
-        means = [
-            np.mean(
-                [gain(auc, s[e]) for auc, s in zip(aucs, singles, strict=True) for e in experts]
-            )
-            for experts in (_JOINING[:-1], _JOINING)
-        ]
-        rows.append([name, *aucs, *(f"{mean:+.1%}" for mean in means)])
-    header = ["Gain over the four that see pictures", "Gain over all five"]
-    return table(["", *(trial.clip.name for trial in both), *header], rows)
+        gains = [gain(auc, s[e]) for auc, s in zip(aucs, singles, strict=True) for e in _STRONG]
+        rows.append([name, *aucs, f"{np.mean(gains):+.1%}"])
+    return table(["", *(trial.clip.name for trial in both), "Mean gain over single experts"], rows)
 
 
 def joining(both: Sequence[Trial]) -> str:

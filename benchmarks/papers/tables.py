@@ -25,7 +25,8 @@ def update_page(page: Path, tables: Mapping[str, str]) -> None:
     """Puts each table between `<!-- NAME -->` and the next `<!-- end -->`."""
     text = page.read_text("utf-8")
     for name, body in tables.items():
-        text, places = re.subn(rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", body + "\n", text)
+        place = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
+        text, places = re.subn(place, f"\n{body}\n\n", text, count=1)
         if not places:
             raise ValueError(f"{page} has no place for the table {name}")
     page.write_text(text, "utf-8")

@@ -14,7 +14,7 @@ from passerby.errors import InputError
 from passerby.evaluation.accuracy import Curve
 
 _FORMATS = (".png", ".svg", ".pdf")
-_MOST_POINTS = 400
+_MOST_POINTS = 200
 _STYLE: Any = {
     "axes.grid": True,
     "axes.spines.right": False,
