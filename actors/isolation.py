@@ -1,4 +1,4 @@
-"""Settings that keep Ray on this machine, and quiet. They must be in place before it is imported."""
+"""Settings that keep Ray quiet and on this machine. They must be set before it is imported."""
 
 import secrets
 import site

@@ -1,1 +1,51 @@
-"""Find the people in many fixed cameras at once."""
+"""Find the people in many fixed cameras at once. docs/python.md describes these names.
+
+Each is imported when it is first used: every actor imports this package, and needs little of it.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_MODULES = {
+    "attention.foreground": ("Foreground",),
+    "attention.personness": ("Personness",),
+    "detections": ("Detections",),
+    "errors": ("InputError", "PasserbyError"),
+    "evaluation.accuracy": ("Accuracy", "evaluate"),
+    "evaluation.files": ("evaluate_file",),
+    "evaluation.learning": ("Lesson",),
+    "evaluation.mot": ("read_mot", "write_mot"),
+    "evaluation.plots": ("plot_curves",),
+    "experts.expert": ("Calibration", "Expert", "Traits"),
+    "experts.loading": ("load_expert",),
+    "experts.silhouette": ("Silhouette",),
+    "experts.silhouette_fitting": ("fit_silhouettes",),
+    "fusion.fuse": ("fuse",),
+    "fusion.mhsc": ("Groups", "group", "matches"),
+    "fusion.rules": ("combine",),
+    "fusion.sequence": ("Sightings",),
+    "pipeline.in_process": ("analyse", "find_people"),
+    "records": ("Person", "Record"),
+    "sections.cameras": ("Camera",),
+    "sections.detectors": ("Detector", "Segmentation"),
+    "segmentation.confidence": ("post_process", "segmentation_confidence"),
+    "segmentation.segmenter": ("Segmenter",),
+    "topology": ("Topology",),
+    "topology_file": ("load_topology",),
+    "video.frames": ("Frame",),
+    "video.picture": ("StillPicture",),
+    "video.recording": ("Recording",),
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'passerby' has no attribute {name!r}")
+    return getattr(import_module(f"passerby.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,7 +1,5 @@
 """What cameras, pools and fusion tell each other. A frame is named by its timestamp."""
 
-from typing import Literal
-
 from passerby.detections import Box, Boxes, Detections, Floats, Image
 from passerby.records import Patch
 from passerby.video.frames import Region
@@ -81,10 +79,7 @@ class Answer:
     views: tuple[View, ...]
     service_s: float
     """The time that the replica took."""
-
-
-Attended = Literal["looked", "still", "skipped"]
-"""`still`: nothing has changed since the last look. `skipped`: the next look will cover it."""
+    pixels: int = 0
 
 
 @message
@@ -96,7 +91,8 @@ class Stamp:
     time_s: float
     size: tuple[int, int]
     """Of the analysed picture."""
-    attended: Attended
+    still: bool
+    """Nothing has changed since the last look, so this frame needed none."""
     changes: Boxes
     """Where the picture is in motion."""
     remaining_s: float
@@ -148,3 +144,5 @@ class Steering:
     doubts: tuple[Doubt, ...] = ()
     blind: bool = False
     """A look went unanswered, so what the camera takes as seen may not have been."""
+    pixels_per_ms: tuple[tuple[str, float], ...] = ()
+    """How fast each pool has been answering."""

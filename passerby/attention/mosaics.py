@@ -14,6 +14,7 @@ GAP_PX = 4  # between tiles, so that no box spans two
 GREY = 114  # what detectors are trained to take as padding
 STRIDE_PX = 16
 MAX_AREA = 300_000  # pixels; a larger mosaic leaves the processor's cache and costs more for each
+OVERHEAD_AREA = 12_000  # pixels that take as long as starting on one more mosaic
 MAX_SIDE_PX = 1920
 
 Size = tuple[int, int]
@@ -51,8 +52,11 @@ def arrange(sizes: Sequence[Size], fixed: Size | None = None) -> dict[int, Regio
     if fixed is not None:
         return _columns(sizes, fixed)
     tallest = sizes[0][1]
-    heights = sorted({_whole_strides(tallest * stretch) for stretch in (1, 1.3, 1.7, 2.1, 3)})
+    heights = sorted({_whole_strides(tallest * stretch) for stretch in (1, 1.4, 2, 3)})
     tried = [_columns(sizes, (max(MAX_AREA // h, sizes[0][0]), h)) for h in heights]
+    if sizes[-1][1] < tallest / 2:  # the small ones may be better off in a mosaic of their own
+        tall = [size for size in sizes if size[1] >= tallest / 2]
+        tried.append(_columns(tall, (max(MAX_AREA // heights[0], sizes[0][0]), heights[0])))
     return max(tried, key=_fill)
 
 
@@ -83,7 +87,7 @@ def _extent(places: Sequence[Region]) -> Size:
 
 def _fill(places: dict[int, Region]) -> float:
     width, height = map(_whole_strides, _extent(list(places.values())))
-    return sum(w * h for _, _, w, h in places.values()) / (width * height)
+    return sum(w * h for _, _, w, h in places.values()) / (width * height + OVERHEAD_AREA)
 
 
 def _paint(placed: Sequence[tuple[Frame, Crop, Region]]) -> Mosaic:

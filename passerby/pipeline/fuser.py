@@ -15,9 +15,12 @@ from passerby.segmentation.confidence import TYPICAL
 from passerby.topology import SEGMENTATION, Topology
 from passerby.tracking import doubt
 from passerby.tracking.track import Track
-from passerby.tracking.tracker import Tracker
+from passerby.tracking.tracker import Moment, Tracker
 
 SCORE_FLOOR = 0.02  # records hold everyone above this, and each output applies its own threshold
+
+Opinions = dict[Track, tuple[dict[str, float], float | None]]
+"""Each track's votes and segmentation confidence."""
 
 
 class Fuser:
@@ -25,10 +28,11 @@ class Fuser:
         self.topology = topology
         self.join = FrameJoin()
         self._camera = camera
-        self._tracker = Tracker(first_track)
+        self._tracker = Tracker(topology.fusion.memory_s, first_track)
         self._doubts = doubt.Doubts()
         self._batch = Batch((), (), {})
         self._seen: dict[Track, tuple[float, Box]] = {}
+        self._speeds: dict[str, float] = {}
         self._blind = False
         self._unanswered: tuple[str, ...] = ()
         """Who was missing from the last look, if no detector answered it."""
@@ -42,6 +46,9 @@ class Fuser:
     def add(self, question: Question, answer: Answer | None) -> None:
         """Takes in an answer, or with None, the news that there will be none."""
         views = answer.views if answer else ()
+        if answer and answer.service_s > 0:
+            speed = answer.pixels / answer.service_s / 1000
+            self._speeds[question.pool] = (2 * self._speeds.get(question.pool, speed) + speed) / 3
         if question.doubts:
             tracks = {track.id: track for track in self._tracker.tracks}
             for each in question.doubts:
@@ -54,32 +61,52 @@ class Fuser:
             self.join.fail(question.pool, pts_s)
 
     def release(self, now_s: float) -> list[Record]:
-        return [self._record(frame) for frame in self.join.release(now_s)]
+        self._tracker.memory_s = self.topology.fusion.memory_s
+        followed = [(frame, *self._follow(frame)) for frame in self.join.release(now_s)]
+        return [self._record(*each) for each in followed]
 
     def steering(self) -> Steering:
         """What the frames released since the last call mean for the camera's next looks."""
         seen = [(track, *where) for track, where in self._seen.items() if not track.lost]
         doubts = self._doubts.raise_for(seen, self._doubt_pools, self._tracker.now_s)
         blind, self._blind, self._seen = self._blind or bool(self._unanswered), False, {}
-        return Steering(self._tracker.sightings(), self._tracker.heights.heights, doubts, blind)
+        heights, speeds = self._tracker.heights.heights, tuple(self._speeds.items())
+        return Steering(self._tracker.sightings(), heights, doubts, blind, speeds)
 
     @property
     def _doubt_pools(self) -> list[str]:
         return [name for name, pool in self.topology.pools.items() if pool.when == "doubt"]
 
-    def _record(self, frame: JoinedFrame) -> Record:
-        stamp = frame.stamp
+    def _follow(self, frame: JoinedFrame) -> tuple[Moment, Opinions, tuple[str, ...]]:
+        """Moves the tracks on to a frame. Gives their state in it, and who left it unknown."""
         answered = frame.views.keys() - {SEGMENTATION}
         if frame.asked:
             self._unanswered = () if answered else frame.missing
         self._blind |= bool(self._unanswered)
-        self._tracker.advance(stamp, known=not self._unanswered)
+        self._tracker.advance(frame.stamp, known=not self._unanswered)
         if answered:
             self._fuse(frame)
-        elif stamp.attended == "still" and not self._unanswered:
-            self._tracker.account((), (), self.topology.fusion.memory_s)
+        elif frame.stamp.still and not self._unanswered:
+            self._tracker.account((), ())
+        opinions = {track: (track.votes, track.segmentation) for track in self._tracker.tracks}
+        return self._tracker.moment(), opinions, self._unanswered
+
+    def _record(
+        self, frame: JoinedFrame, moment: Moment, opinions: Opinions, unanswered: tuple[str, ...]
+    ) -> Record:
+        stamp, pools, now_s = frame.stamp, self._doubt_pools, self._tracker.now_s
         width, height = self._batch.shown_size or stamp.size
         scale = (width / stamp.size[0], height / stamp.size[1])
+        people = [
+            Person(
+                _scaled(box, scale),
+                score,
+                track.id,
+                *opinions[track],
+                pending=doubt.is_pending(track, pools, now_s),
+            )
+            for track, box, score in self._tracker.present(moment, SCORE_FLOOR)
+        ]
         return Record(
             self._camera,
             stamp.index,
@@ -87,9 +114,9 @@ class Fuser:
             stamp.time_s,
             width,
             height,
-            self._people(scale),
-            missing=frame.missing or self._unanswered,
-            unknown=bool(self._unanswered),
+            tuple(sorted(people, key=lambda person: -person.score)),
+            missing=frame.missing or unanswered,
+            unknown=bool(unanswered),
             layers=_layers(frame, scale) if self._batch.layers and frame.views else None,
         )
 
@@ -99,7 +126,7 @@ class Fuser:
         found = candidates(views, weights if settings.rule == "weighted" else None)
         shares = np.array([weights.get(expert, 1.0) for expert in found.experts])
         plain = combine(found.votes, settings.rule, shares)
-        tracks = self._tracker.see(found.boxes, plain, found.colours, settings.memory_s)
+        tracks = self._tracker.see(found.boxes, plain, found.colours)
         patches = frame.views[SEGMENTATION].patches if SEGMENTATION in frame.views else ()
         checks = confidences(patches, found.boxes).tolist()
         for track, votes, check in zip(tracks, found.votes.tolist(), checks, strict=True):
@@ -108,12 +135,11 @@ class Fuser:
             cast = zip(found.experts, votes, strict=True)
             track.votes = verdicts | {expert: vote for expert, vote in cast if not np.isnan(vote)}
             self._seen[track] = (frame.stamp.pts_s, track.box)
-        for track, score in zip(tracks, self._scores(tracks), strict=True):
-            track.judge(score, settings.memory_s)
+        self._judge(tracks)
         crops = [crop for view in views.values() for crop in view.crops]
-        self._tracker.account(tracks, crops, settings.memory_s)
+        self._tracker.account(tracks, crops)
 
-    def _scores(self, tracks: Sequence[Track]) -> list[float]:
+    def _judge(self, tracks: Sequence[Track]) -> None:
         """The rule over each track's votes, each times its segmentation confidence (equation 3)."""
         experts, settings = list(self.topology.detectors), self.topology.fusion
         typical = TYPICAL.get(self.topology.segmentation.use, 1.0)
@@ -121,23 +147,8 @@ class Fuser:
         votes = np.array([[track.votes.get(e, np.nan) for e in experts] for track in tracks])
         votes = votes.reshape(-1, len(experts)) * np.array(checks)[:, None]
         shares = np.array([self._batch.weights.get(expert, 1.0) for expert in experts])
-        scores: list[float] = combine(votes, settings.rule, shares, settings.min_matches).tolist()
-        return scores
-
-    def _people(self, scale: tuple[float, float]) -> tuple[Person, ...]:
-        pools, now_s = self._doubt_pools, self._tracker.now_s
-        people = [
-            Person(
-                _scaled(box, scale),
-                track.score,
-                track.id,
-                track.votes,
-                track.segmentation,
-                doubt.is_pending(track, pools, now_s),
-            )
-            for track, box in self._tracker.present(SCORE_FLOOR)
-        ]
-        return tuple(sorted(people, key=lambda person: -person.score))
+        scores = combine(votes, settings.rule, shares, settings.min_matches)
+        self._tracker.judge(tracks, scores.tolist(), checks)
 
 
 def _scaled(box: Box, scale: tuple[float, float]) -> Box:

@@ -1,7 +1,11 @@
 """The whole chain in the caller's process, for scripts and notebooks."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
+from passerby.events.masks import unmasked
 from passerby.experts.store import fetch
 from passerby.messages import Batch, Look, Steering
 from passerby.pipeline.fuser import Fuser
@@ -10,8 +14,25 @@ from passerby.pipeline.replay import replay
 from passerby.pipeline.replica import load_replica
 from passerby.pipeline.routes import Route
 from passerby.records import Record
+from passerby.sections.cameras import Camera
 from passerby.topology import Topology
 from passerby.video.frames import Frame
+from passerby.video.recording import Recording
+
+
+def find_people(video: str | os.PathLike[str], **settings: Any) -> Iterator[Record]:
+    """The records of a recording, as `passerby detect` gives them.
+
+    `settings` are a topology's top-level keys, such as `detectors`, or a camera's, such as
+    `detect_fps`.
+    """
+    own = {key: settings.pop(key) for key in list(settings) if key in Camera.model_fields}
+    name = Path(video).stem or "video"
+    cameras = {name: {"source": os.fspath(video), **own}}
+    topology = Topology.model_validate({"cameras": cameras, **settings})
+    camera = topology.cameras[name]
+    for record in analyse(Recording(camera), name, topology):
+        yield unmasked(record, camera).above(topology.min_score(name))
 
 
 def analyse(frames: Iterable[Frame], camera: str, topology: Topology) -> Iterator[Record]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from passerby.attention.attention import Attention, Choice
+from passerby.attention.budget import within_budget
 from passerby.attention.crops import around, merged, whole
 from passerby.attention.mosaics import masked, mosaics
 from passerby.messages import Batch, Crop, Look, Mosaic, Question, Stamp, Steering
@@ -15,12 +16,14 @@ if TYPE_CHECKING:
 
 DOUBT_MARGIN = 1.5  # a second opinion gets more context than a first
 MAX_MASKS = 200
+NOMINAL_PIXELS_PER_MS = 20_000  # until a pool has been timed, and in a replay, which times nothing
 
 
 class Lookout:
     def __init__(self) -> None:
         self.routes: Mapping[str, Route] = {}
         self.attention = Attention()
+        self._pixels_per_ms: dict[str, float] = {}
         self._doubt_looks: dict[str, Look] = {}
         self._foreground: Foreground | None = None
         self._masks: dict[float, Mosaic] = {}
@@ -28,6 +31,7 @@ class Lookout:
     def steer(self, steering: Steering, frames: Sequence[Frame]) -> None:
         """Takes in fusion's feedback on a batch, whose frames doubts are cut from."""
         self.attention.steer(steering)
+        self._pixels_per_ms = dict(steering.pixels_per_ms)
         by_pts = {frame.pts_s: frame for frame in frames}
         for pool in self.routes:
             doubts = tuple(d for d in steering.doubts if d.pool == pool and d.pts_s in by_pts)
@@ -58,7 +62,7 @@ class Lookout:
                 if route.when == "always"
             ]
         stamps = tuple(
-            Stamp(f.index, f.pts_s, f.time_s, _size(f), c.attended, c.changes, remaining_s(f))
+            Stamp(f.index, f.pts_s, f.time_s, _size(f), not c.crops, c.changes, remaining_s(f))
             for f, c in zip(frames, choices, strict=True)
         )
         weights = {pool: route.traits.weight for pool, route in self.routes.items()}
@@ -91,6 +95,10 @@ class Lookout:
             chosen = [
                 (f, [whole(_size(f), min(c.person_px for c in crops))]) for f, crops in chosen
             ]
+        elif route.budget_ms:
+            pixels = route.budget_ms * self._pixels_per_ms.get(pool, NOMINAL_PIXELS_PER_MS)
+            budget = pixels / route.traits.person_px**2
+            chosen = [(f, within_budget(f.picture, crops, budget)) for f, crops in chosen]
         return mosaics([(frame, crop) for frame, crops in chosen for crop in crops], route.traits)
 
 

@@ -29,7 +29,7 @@ class Ration:
         return [frames[(n + 1) * len(frames) // count - 1] for n in range(count)]
 
     def charge(self, batch: Batch) -> None:
-        self._credit -= sum(stamp.attended != "still" for stamp in batch.stamps)
+        self._credit -= sum(not stamp.still for stamp in batch.stamps)
 
 
 class Thinning:

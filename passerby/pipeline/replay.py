@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from passerby.messages import Batch, Look, Steering
@@ -23,7 +24,7 @@ def replay(frames: Iterable[Frame], lookout: Lookout, send: Send) -> Iterator[No
     while chunk := list(islice(stream, BATCH_FRAMES)):
         if len(waiting) == IN_FLIGHT:
             feedback, earlier = waiting.popleft()
-            lookout.steer(feedback(), earlier)
+            lookout.steer(replace(feedback(), pixels_per_ms=()), earlier)
         batch, looks = lookout.prepare(chunk, lambda _: math.inf)
         waiting.append((send(batch, looks, chunk), chunk))
         yield

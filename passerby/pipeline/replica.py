@@ -1,5 +1,6 @@
 """A replica's job: run a model on a look's mosaics, and put what it finds back in the frames."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -28,7 +29,8 @@ class Replica(ABC):
 
     def answer(self, look: Look) -> Answer:
         started_s = time.perf_counter()
-        return Answer(self._views(look), time.perf_counter() - started_s)
+        pixels = sum(math.prod(mosaic.image.shape[:2]) for mosaic in look.mosaics)
+        return Answer(self._views(look), time.perf_counter() - started_s, pixels)
 
     @abstractmethod
     def _views(self, look: Look) -> tuple[View, ...]: ...

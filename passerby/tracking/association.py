@@ -10,6 +10,7 @@ from passerby.tracking.track import Track
 # Costs are negative log-likelihoods, so that cues of different kinds add up.
 HEIGHT_SPREAD = 0.2  # of the logarithm of the height, between frames
 COLOUR_SPREAD = 9.0  # grey levels of mean difference that cost 1
+MAX_VARIANCE = 0.2  # square heights: however long someone is gone, they are not everywhere
 MAX_COST = 12.5
 UNCONFIRMED_COST = 2.5  # a doubtful track must not take a person from an established one
 WEAK_COST = 3.0  # for a detection that scores 0
@@ -22,7 +23,7 @@ def associate(
     if not tracks or not len(boxes):
         return {}
     expected = as_boxes([track.motion.box(at_s) for track in tracks])
-    variance = np.array([[track.motion.variance(at_s)] for track in tracks])
+    variance = np.minimum([[track.motion.variance(at_s)] for track in tracks], MAX_VARIANCE)
     tall = np.maximum(expected[:, 3:], boxes[:, 3])
     growth = np.log(boxes[:, 3] / expected[:, 3:])
     offset = np.abs(centres(boxes) - centres(expected)[:, None])

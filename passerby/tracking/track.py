@@ -1,20 +1,24 @@
 """One person over time in one camera, and the evidence that they are a person."""
 
 import math
+from collections import deque
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from passerby.detections import Box, Floats
 from passerby.tracking.motion import Motion
+from passerby.tracking.smoothing import Fix, smoothed
 
-CONFIRMED_BELIEF = 0.5
-FIRST_TRUST = 0.75  # the share of its score that a single sighting earns
+CONFIRMED = 0.5
+FIRST_ODDS = 0.4  # a single sighting is this much less telling than several
 PRESENT_SHARE = 0.4  # of a reported score, from this frame rather than from the track
 COLOUR_GAIN = 0.2
 TRAVELLED = 0.5  # heights: further than a box jitters on a coat or a statue
-STILL_GAIN = 0.05  # what one look takes from someone who has walked here and not moved since
+STILL_GAIN = 0.05  # the say of another look at someone who has walked here and not moved since
+OVERLOOKED = 0.99  # what is left of their score when such a look does not find them
 HIDDEN_FADE, OPEN_FADE = 1.5, 0.6  # memories over which the score of someone unseen fades
+FIXES = 14
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Track:
     """The running mean of its frames' scores, before verdicts."""
     score: float = 0.0
     """What is reported."""
+    liveliness: float = 0.0
+    """The running share of its sightings at which it stood out as moving."""
     confirmed: bool = False
     travelled: bool = False
     stirred: bool = False
@@ -51,6 +57,7 @@ class Track:
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     asked_s: dict[str, float] = field(default_factory=dict)
     """When each pool that has yet to answer was asked."""
+    _fixes: deque[Fix] = field(default_factory=lambda: deque(maxlen=FIXES))
     _mean: float = 0.0
     _gain: float = 1.0
 
@@ -66,16 +73,25 @@ class Track:
         self.box, self.seen_s, self.lost, self.stirred = box, at_s, False, False
         x, y, width, height = self.origin
         moved = math.hypot(self.motion.x - x - width / 2, self.motion.y - y - height / 2)
-        self.travelled |= moved > TRAVELLED * min(height, 2.5 * width)
+        self.travelled |= moved > TRAVELLED * min(height, 2.5 * width) and self.liveliness > 0.5
 
-    def judge(self, fused: float, memory_s: float) -> None:
-        """Sets the reported score from this frame's fused one and the track's earlier ones."""
-        self._mean += self._gain * (fused - self._mean)
-        trust = 1 - (1 - FIRST_TRUST) / self.sightings**2
-        self.score = trust * (PRESENT_SHARE * fused + (1 - PRESENT_SHARE) * self._mean)
-        if not memory_s:
-            self.score = fused
-        self.confirmed |= self.sightings > 1 and self.score >= CONFIRMED_BELIEF
+    def note_motion(self, moving: float) -> None:
+        """Takes in how much the last detection looks like something that moves, from 0 to 1."""
+        self.liveliness += self._gain * (moving - self.liveliness)
+
+    def judge(self, fused: float, check: float, odds: float, memory_s: float) -> None:
+        """Sets the score from this frame's fused one, earlier frames, and the scene's odds.
+
+        `check` is the segmentation confidence in `fused`. It is no probability, so it is kept out
+        of the odds.
+        """
+        voted = min(fused / max(check, 1e-6), 1)
+        self._mean += self._gain * (voted - self._mean)
+        odds *= FIRST_ODDS ** (1 / self.sightings**2)
+        blend = PRESENT_SHARE * voted + (1 - PRESENT_SHARE) * self._mean
+        self.score = check * with_odds(blend, odds) if memory_s else fused
+        self.confirmed |= self.sightings > 1 and self.score >= CONFIRMED
+        self._fixes.append(Fix(self.seen_s, self.box, 0.01 + fused**2, self.score))
 
     def miss(self, elapsed_s: float, hidden: bool, memory_s: float) -> None:
         """It was not found where it should be. `hidden`: someone else is in the way."""
@@ -87,10 +103,24 @@ class Track:
         """It was not found, but nothing has moved there: the detector is the likelier fault."""
         self.motion.rest(at_s)
         self.seen_s = at_s
-        self.score *= 1 - STILL_GAIN / 5
+        self.score *= OVERLOOKED
+
+    def in_hindsight(self, at_s: float) -> tuple[Box, float] | None:
+        """Its box and score at a moment between its detections; None outside them."""
+        fixes = self._fixes
+        if not fixes or not fixes[0].at_s <= at_s <= fixes[-1].at_s:
+            return None
+        after = next(n for n, fix in enumerate(fixes) if fix.at_s >= at_s)
+        around = [fixes[n].score for n in range(max(after - 1, 0), min(after + 2, len(fixes)))]
+        return smoothed(fixes, at_s), sum(around) / len(around)
 
     def _gain_over(self, elapsed_s: float, memory_s: float) -> float:
         if self.travelled and self.confirmed and not self.stirred:
             return STILL_GAIN  # the same picture again is hardly new evidence
         gain = 1 - math.exp(-min(elapsed_s, 0.5) / memory_s) if memory_s else 1.0
         return max(gain, 1 / self.sightings)
+
+
+def with_odds(score: float, odds: float) -> float:
+    """Bayes' rule: a probability after evidence with that likelihood ratio."""
+    return score * odds / max(1 - score + score * odds, 1e-9)

@@ -10,25 +10,32 @@ from passerby.messages import Crop, Sighting, Stamp
 from passerby.tracking.association import associate
 from passerby.tracking.heights import HeightModel
 from passerby.tracking.motion import Motion
+from passerby.tracking.scene import moving, scene_odds
 from passerby.tracking.track import Track
 
 LOST_S = 5.0  # how long someone out of sight keeps their track
+LEFT_S = 1.5  # the same, for someone who was on their way out of the picture
 TENTATIVE_S = 0.9  # the same, for a track that never convinced
 HIDDEN_SHARE = 0.4  # of a box, behind someone else's
+DOUBLE_SHARE = 0.7  # with this much inside someone else's, a still box is that person again
 INSIDE_SHARE = 0.6  # of a predicted box: with less in the picture, the person has left
 SETTLED_SIGHTINGS = 3
-STEER_BELIEF = 0.25  # weaker tracks get no looks of their own
+STEER_SCORE = 0.2  # weaker tracks get no looks of their own
 SURE = 0.7
+
+Moment = tuple[float, list[tuple[Track, Box, float, bool]]]
 
 
 class Tracker:
     """Time is in seconds of pts, less the stretches in which no expert answered."""
 
-    def __init__(self, first_id: int = 1) -> None:
+    def __init__(self, memory_s: float, first_id: int = 1) -> None:
+        self.memory_s = memory_s
         self.tracks: list[Track] = []
         self.heights = HeightModel()
         self._next_id = first_id
         self._size = (0, 0)
+        self._changes = as_boxes(())
         self._pts_s = 0.0
         self._blind_s = 0.0
         self._missed_s = 0.0
@@ -43,27 +50,34 @@ class Tracker:
             self.tracks, self.heights, self._size = [], HeightModel(), stamp.size
         if not known:
             self._blind_s += stamp.pts_s - self._pts_s
-        self._pts_s = stamp.pts_s
+        self._pts_s, self._changes = stamp.pts_s, stamp.changes
         if self.tracks and len(stamp.changes):
             boxes = as_boxes([track.box for track in self.tracks])
             touched = intersections(boxes, stamp.changes).any(axis=1).tolist()
             for track, stirred in zip(self.tracks, touched, strict=True):
                 track.stirred |= stirred
 
-    def see(self, boxes: Boxes, scores: Floats, colours: Floats, memory_s: float) -> list[Track]:
-        """Gives each of this frame's detections its track."""
+    def see(self, boxes: Boxes, scores: Floats, colours: Floats) -> list[Track]:
+        """Gives each of this frame's detections its track; `judge` must follow."""
         matched = associate(self.tracks, boxes, scores, colours, self.now_s)
         seen = []
-        for row, (listed, score) in enumerate(zip(boxes.tolist(), scores.tolist(), strict=True)):
+        rows = zip(boxes.tolist(), scores.tolist(), moving(boxes, self._changes), strict=True)
+        for row, (listed, score, motion) in enumerate(rows):
             box: Box = tuple(listed)
             track = matched.get(row) or self._start(box, colours[row])
-            track.see(box, colours[row], score, self.now_s, memory_s)
+            track.see(box, colours[row], score, self.now_s, self.memory_s)
+            track.note_motion(motion)
             if score > SURE and track.travelled:
                 self.heights.add(box, self._size[1])
             seen.append(track)
         return seen
 
-    def account(self, seen: Sequence[Track], crops: Sequence[Crop], memory_s: float) -> None:
+    def judge(self, seen: Sequence[Track], fused: Sequence[float], checks: Sequence[float]) -> None:
+        for track, score, check in zip(seen, fused, checks, strict=True):
+            odds = scene_odds(track, self.heights.heights, self._size[1])
+            track.judge(score, check, odds, self.memory_s)
+
+    def account(self, seen: Sequence[Track], crops: Sequence[Crop]) -> None:
         """Deals with the tracks that this frame's look, of those crops, did not find."""
         elapsed_s, self._missed_s = self.now_s - self._missed_s, self.now_s
         unseen = [track for track in self.tracks if track not in seen]
@@ -72,29 +86,42 @@ class Tracker:
         boxes = self._places(unseen)
         looked = covered(crops, boxes).tolist() if crops else [False] * len(unseen)
         others = as_boxes([track.box for track in seen if track.confirmed])
-        hidden = (intersections(boxes, others).sum(axis=1) > HIDDEN_SHARE * areas(boxes)).tolist()
-        for track, was_looked, is_hidden in zip(unseen, looked, hidden, strict=True):
-            stays = track.confirmed and track.travelled and memory_s > 0
-            if track.lost or track.stirred or (was_looked and not stays):
-                track.miss(elapsed_s, is_hidden, memory_s)
+        behind = (intersections(boxes, others).sum(axis=1) / np.maximum(areas(boxes), 1)).tolist()
+        for track, was_looked, share in zip(unseen, looked, behind, strict=True):
+            stays = track.confirmed and track.travelled and self.memory_s > 0
+            if track.lost or track.stirred or share > DOUBLE_SHARE or (was_looked and not stays):
+                track.miss(elapsed_s, share > HIDDEN_SHARE, self.memory_s)
             elif was_looked:
                 track.overlook(self.now_s)
             else:
                 track.motion.rest(self.now_s)
         self.tracks = [track for track in self.tracks if self._lasts(track)]
 
-    def present(self, min_score: float) -> list[tuple[Track, Box]]:
-        """The tracks that score at least that much in this frame, and where they are."""
-        tracks = [track for track in self.tracks if track.score >= min_score]
-        if not tracks:
-            return []
-        places = self._places(tracks).tolist()
-        return [
-            (track, tuple(place))
-            for track, place in zip(tracks, places, strict=True)
-            if place[2] * place[3] >= INSIDE_SHARE * track.motion.width * track.motion.height
-            and (track.confirmed or not track.lost)
+    def moment(self) -> Moment:
+        """How every track stands now, to be reported once the rest of the batch is known."""
+        now_s = self.now_s
+        return now_s, [
+            (
+                track,
+                track.motion.box(now_s) if self.memory_s else track.box,
+                track.score,
+                track.lost,
+            )
+            for track in self.tracks
         ]
+
+    def present(self, moment: Moment, min_score: float) -> list[tuple[Track, Box, float]]:
+        """The tracks that were there at a moment, with their boxes and scores."""
+        at_s, standings = moment
+        present = []
+        for track, box, score, lost in standings:
+            if self.memory_s and (known := track.in_hindsight(at_s)):
+                box, score = known
+            elif lost and not track.confirmed:
+                continue
+            if score >= min_score and (inside := _inside(box, self._size)):
+                present.append((track, inside, score))
+        return present
 
     def sightings(self) -> tuple[Sighting, ...]:
         return tuple(
@@ -106,7 +133,7 @@ class Tracker:
                 settled=track.sightings >= SETTLED_SIGHTINGS and not track.lost,
             )
             for track in self.tracks
-            if track.belief >= STEER_BELIEF and (track.confirmed or not track.lost)
+            if track.confirmed or (track.score >= STEER_SCORE and not track.lost)
         )
 
     def _start(self, box: Box, colour: Floats) -> Track:
@@ -118,8 +145,20 @@ class Tracker:
     def _places(self, tracks: Sequence[Track]) -> Boxes:
         return clip(as_boxes([track.motion.box(self.now_s) for track in tracks]), *self._size)
 
+    def _has_left(self, track: Track) -> bool:
+        x, y, width, height = track.motion.box(track.seen_s + 0.5)
+        return x < 0 or y < 0 or x + width > self._size[0] or y + height > self._size[1]
+
     def _lasts(self, track: Track) -> bool:
         unseen_s = self.now_s - track.seen_s
         if track.confirmed:
-            return not track.lost or unseen_s <= LOST_S
-        return unseen_s <= TENTATIVE_S or (not track.lost and track.belief >= STEER_BELIEF)
+            return not track.lost or unseen_s <= (LEFT_S if self._has_left(track) else LOST_S)
+        return unseen_s <= TENTATIVE_S or (not track.lost and track.score >= STEER_SCORE)
+
+
+def _inside(box: Box, size: tuple[int, int]) -> Box | None:
+    """The part of a box that is in the picture; None if the person has as good as left."""
+    left, top = max(box[0], 0), max(box[1], 0)
+    width, height = min(box[0] + box[2], size[0]) - left, min(box[1] + box[3], size[1]) - top
+    stays = width > 0 and width * height >= INSIDE_SHARE * box[2] * box[3]
+    return (left, top, width, height) if stays else None

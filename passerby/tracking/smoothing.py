@@ -1,0 +1,41 @@
+"""Places a person at a moment from the detections on both sides of it.
+
+A walker's box swings with each stride, and a half-hidden one jumps. Frames are fused a batch at a
+time, so most of them can be steadied by later detections at no cost in delay.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from passerby.detections import Box
+
+SPAN_S = 0.3  # about half a step: longer, and the box cuts corners
+
+
+class Fix(NamedTuple):
+    """A detection on a track."""
+
+    at_s: float
+    box: Box
+    weight: float
+    score: float
+    """The track's, after this detection."""
+
+
+def smoothed(fixes: Iterable[Fix], at_s: float) -> Box:
+    """A straight line through the fixes, the nearer and surer counting more."""
+    total = mean_t = mean_tt = x = y = xt = yt = width = height = 0.0
+    for fix_s, (left, top, w, h), sureness, _ in fixes:
+        t = fix_s - at_s
+        weight = sureness / (1 + (t / SPAN_S) ** 2) ** 3
+        across, down = (left + w / 2) * weight, (top + h / 2) * weight
+        total += weight
+        mean_t += weight * t
+        mean_tt += weight * t * t
+        x, y, xt, yt = x + across, y + down, xt + across * t, yt + down * t
+        width, height = width + weight * w, height + weight * h
+    mean_t, x, y, width, height = (value / total for value in (mean_t, x, y, width, height))
+    lever = mean_t / max(mean_tt / total - mean_t**2, 1e-4)
+    x -= (xt / total - x * mean_t) * lever
+    y -= (yt / total - y * mean_t) * lever
+    return x - width / 2, y - height / 2, width, height

@@ -1,0 +1,130 @@
+"""What goes wrong in real scenes, played with drawn figures through the default topology.
+
+These show that the mechanisms work. Drawn figures say nothing about accuracy on real people.
+"""
+
+import cv2
+import numpy as np
+import pytest
+
+import passerby
+from passerby.attention.attention import Attention
+from passerby.attention.crops import cost
+from passerby.detections import as_boxes, iou
+from passerby.pipeline.in_process import analyse
+from passerby.topology import Topology
+from passerby.video.drawing.figures import Outfit, sprite
+from passerby.video.drawing.scenes import SCENES, Figure, Scene, Walker
+from passerby.video.frames import Frame
+from passerby.video.picture import StillPicture
+from passerby.video.simulated import truth
+from tests.pipeline.answers import tracks
+
+FPS = 5
+RED, NAVY = Outfit((52, 50, 176), (84, 58, 42)), Outfit((92, 56, 36), (62, 60, 60))
+TOPOLOGY = Topology(cameras={"test": {"source": "sim://empty"}})
+PLACE = SCENES["plaza"].place()
+
+
+class Standing:
+    def __init__(self, feet, height_px):
+        self._figure = Figure(sprite(NAVY, 90, None), feet, height_px)
+
+    def figure(self, _time_s):
+        return self._figure
+
+
+def film(scene, seconds, alter=lambda image, _time_s: image, place=PLACE):
+    for n in range(seconds * FPS):
+        yield Frame(n, n / FPS, n / FPS, StillPicture(alter(scene.draw(place, n / FPS), n / FPS)))
+
+
+def watch(*arguments, **options):
+    return [r.above(0.5) for r in analyse(film(*arguments, **options), "test", TOPOLOGY)]
+
+
+def holds(record, box):
+    return (iou(as_boxes(box), as_boxes([p.box for p in record.people])) > 0.5).any()
+
+
+@pytest.mark.parametrize("height_px", [48, 110, 380])
+def test_someone_already_there_near_or_far_is_found_whole_in_the_first_second(height_px):
+    person = Standing((560, 420), height_px)
+    record = watch(Scene(None, (person,)), 2)[FPS]
+    assert len(record.people) == 1
+    assert holds(record, person.figure(0).box)
+
+
+def test_a_statue_and_someone_who_stops_beside_it_are_one_track_each():
+    walker = Walker(RED, ((0, -40, 380), (4, 300, 380), (19, 300, 380), (23, -60, 380)))
+    statue = Standing((600, 330), 110)
+    records = watch(Scene(None, (walker, statue)), 23)
+
+    assert len(tracks(records)) == 2
+    assert all(holds(r, walker.figure(r.pts_s).box) for r in records[2 * FPS : 21 * FPS])
+
+
+def test_a_masked_place_reports_nobody():
+    everywhere = {"all": {"points": [[0, 0], [1, 0], [1, 1], [0, 1]]}}
+    assert tracks(passerby.find_people("sim://plaza?seconds=2"))
+    assert not tracks(passerby.find_people("sim://plaza?seconds=2", masks=everywhere))
+
+
+def rain(image, time_s):
+    chance = np.random.default_rng(round(time_s * FPS))
+    for x, y in chance.integers(0, (768, 432), (500, 2)).tolist():
+        cv2.line(image, (x, y), (x + 3, y + 18), (235, 235, 235))
+    return image
+
+
+def headlights(image, time_s):
+    return cv2.convertScaleAbs(image, alpha=(0.6, 1.1)[round(time_s * FPS) % 2])
+
+
+def infrared(image, time_s):
+    grey = cv2.convertScaleAbs(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), alpha=0.7)
+    return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR) if time_s >= 2 else image
+
+
+def turning(image, time_s):
+    return np.roll(image, round(time_s * 60), axis=1)
+
+
+@pytest.mark.parametrize("flood", [rain, headlights, infrared, turning])
+def test_a_flood_of_change_costs_no_more_than_a_whole_frame_and_people_are_still_found(flood):
+    scene = Scene(None, (Walker(RED, ((0, 100, 390), (5, 400, 390))),))
+    attention = Attention()
+    costs = [sum(map(cost, attention.choose(frame).crops)) for frame in film(scene, 4, flood)]
+    assert max(costs[FPS:]) <= costs[0]
+
+    records = watch(scene, 4, flood)[FPS:]
+    assert np.mean([len(record.people) == 1 for record in records]) >= 0.85
+
+
+def test_a_still_scene_needs_no_look_and_a_walker_a_fraction_of_the_frame():
+    attention = Attention()
+    scene = Scene(None, (Walker(RED, ((3, -40, 380), (6, 300, 380))),))
+    costs = [sum(map(cost, attention.choose(frame).crops)) for frame in film(scene, 6)]
+    assert not any(costs[FPS : 3 * FPS])
+    assert all(0 < each < costs[0] / 8 for each in costs[4 * FPS :])
+
+
+def test_tracking_carries_on_when_the_picture_changes_size():
+    def halved(image, time_s):
+        return cv2.resize(image, None, fx=0.5, fy=0.5) if time_s >= 2 else image
+
+    walker = Walker(RED, ((0, 100, 390), (5, 400, 390)))
+    last = watch(Scene(None, (walker,)), 4, halved)[-1]
+    assert (last.width, last.height) == (384, 216)
+    assert holds(last, np.array(walker.figure(last.pts_s).box) / 2)
+
+
+@pytest.mark.parametrize("name", ["plaza", "lobby", "street"])
+def test_the_demos_figures_are_found(name):
+    source = f"sim://{name}"
+    found = [
+        holds(record, box)
+        for record in passerby.find_people(f"{source}?seconds=6")
+        for box in truth(source, record.frame)
+    ]
+    assert np.mean(found) >= 0.85
