@@ -34,7 +34,9 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
         return web.json_response({"error": error.text}, status=error.status, headers=headers)
 
 
-async def add_headers(_request: web.Request, response: web.StreamResponse) -> None:
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    if isinstance(request.match_info.route.resource, web.StaticResource):
+        response.headers["Cache-Control"] = "private, no-cache"  # kept, but checked on each use
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
     response.headers["Server"] = "Passerby"

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,6 +11,7 @@ from typing import Protocol
 from aiohttp import web
 
 from dashboards.live.overlay import record_line
+from dashboards.live.recent import RecentRecords
 from dashboards.live.schedule import Cue, Schedule
 from dashboards.site import Site
 from passerby.records import Record
@@ -20,7 +21,7 @@ LINGER_S = 3.0
 """A stream outlasts its last viewer by this, so a reload or a scroll finds it running."""
 MIN_DELAY_S = 0.8
 """Packets reach the hub in batches; with less in hand, the video would stutter."""
-RECENT_S = 3.0
+RECENT_S = 4.0
 """Beyond the video's delay, how far back a joiner's records go."""
 
 Lines = Callable[[bool], list[str]]
@@ -49,7 +50,7 @@ class Broadcasts:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._running: dict[tuple[str, str], _Broadcast] = {}
-        self._recent: dict[str, deque[Record]] = defaultdict(lambda: deque(maxlen=256))
+        self._recent: dict[str, RecentRecords] = defaultdict(RecentRecords)
         self._demand: dict[str, frozenset[str]] = {}
 
     def require(self, camera: str) -> None:
@@ -65,7 +66,7 @@ class Broadcasts:
             broadcast.ending.cancel()
         broadcast.subscribers.append(subscriber)
         self.announce()
-        subscriber.annotate(_lines(self._recent[camera]))
+        subscriber.annotate(_lines(self._recent[camera].records))
         subscriber.play(broadcast.schedule.from_keyframe(time.monotonic()), afresh=True)
 
         def leave() -> None:
@@ -81,22 +82,19 @@ class Broadcasts:
         if not (broadcast and packets):
             return
         schedule, now_s = broadcast.schedule, time.monotonic()
+        if camera in self._site.journal.paused:
+            schedule.clear()
+            return
         if afresh := schedule.restarts(packets):
             schedule.clear()
-        cues = schedule.add(packets, self._delay_s(camera), now_s)
+        cues = schedule.add(packets, self._delay_s(camera), now_s, self._recent[camera].lag_s)
         for subscriber in broadcast.subscribers:
             subscriber.play(cues, afresh)
 
     def add_records(self, camera: str, records: Sequence[Record]) -> None:
         if not records:
             return
-        recent = self._recent[camera]
-        if recent and records[0].pts_s < recent[-1].pts_s:  # the camera's actor has restarted
-            recent.clear()
-        recent += records
-        oldest_s = records[-1].pts_s - self._delay_s(camera) - RECENT_S
-        while recent[0].pts_s < oldest_s:
-            recent.popleft()
+        self._recent[camera].add(records, self._delay_s(camera) + RECENT_S, time.monotonic())
         watched = [self._running.get((camera, stream)) for stream in ("main", "sub")]
         if subscribers := [s for broadcast in watched if broadcast for s in broadcast.subscribers]:
             lines = _lines(records)

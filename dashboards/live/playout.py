@@ -16,6 +16,8 @@ MIN_GAP_S = 0.003
 MAX_BYTES_PER_S = 8e6
 MAX_LATE_S = 2.0
 """A viewer further behind than this skips to a keyframe."""
+MAX_CATCH_UP_S = 5.0
+"""The longest that pacing may hold a frame back. It bounds the queue at any bitrate."""
 
 
 class Stamped(NamedTuple):
@@ -32,14 +34,14 @@ class Playout:
         self.skipped = 0
         self._queue: deque[Stamped] = deque()
         self._changed = asyncio.Event()
-        self._free_at_s = 0.0
+        self._free_at_s = self._sent_at_s = 0.0
         self._needs_key = True
         self._fresh = True
 
     def clear(self) -> None:
         """Drops what is queued. The next keyframe will be shown at once, due or not."""
         self._queue.clear()
-        self._free_at_s = 0.0
+        self._free_at_s = self._sent_at_s + MIN_GAP_S
         self._needs_key = self._fresh = True
 
     def add(self, cues: Sequence[Cue], now_s: float) -> list[Stamped]:
@@ -47,7 +49,9 @@ class Playout:
             self._skip(now_s)
         added = []
         for due_s, packet in cues:
-            if self._needs_key and not packet.key:
+            crowded = self._free_at_s > max(due_s, now_s) + MAX_CATCH_UP_S
+            if crowded or (self._needs_key and not packet.key):
+                self._needs_key = True
                 self.skipped += 1
                 continue
             due_s = max(now_s if self._fresh else due_s, self._free_at_s, now_s)
@@ -67,6 +71,7 @@ class Playout:
             elif (wait_s := self._queue[0].due_s - time.monotonic()) > 0.001:
                 await asyncio.sleep(min(wait_s, 0.25))  # the queue may be replaced meanwhile
             else:
+                self._sent_at_s = self._queue[0].due_s
                 return self._queue.popleft()
 
     def _skip(self, now_s: float) -> None:

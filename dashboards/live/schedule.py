@@ -1,5 +1,6 @@
 """When each packet of a stream is to be played. Knows no clock: times are passed in."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,6 +12,8 @@ MAX_SLIP_S = 0.5
 DRIFT_GAIN = 0.02
 """The share of each frame's slip that is made up: follows a camera's clock but not its jitter."""
 SKEW_BATCHES = 30
+MAX_EXTRA_DELAY_S = 3.0
+"""How much longer than planned the video may wait for an overloaded site's records."""
 MAX_BYTES = 32 << 20
 
 
@@ -27,7 +30,7 @@ class Schedule:
         # The camera may be on another machine. The least age that its newest packets have on
         # reaching the hub turns its clock into the hub's.
         self._ages_s: deque[float] = deque(maxlen=SKEW_BATCHES)
-        self._offset_s = float("inf")
+        self._offset_s = math.inf
 
     def restarts(self, packets: Sequence[Packet]) -> bool:
         """Whether these come from a new feed, whose pts repeat or start again from zero."""
@@ -36,10 +39,16 @@ class Schedule:
     def clear(self) -> None:
         self._cues = []
 
-    def add(self, packets: Sequence[Packet], delay_s: float, now_s: float) -> list[Cue]:
-        """Schedules packets `delay_s` after their arrival, spaced as their pts are."""
+    def add(
+        self, packets: Sequence[Packet], delay_s: float, now_s: float, lag_s: float = -math.inf
+    ) -> list[Cue]:
+        """Schedules packets `delay_s` after their arrival, spaced as their pts are.
+
+        They wait longer if the records' `lag_s` (see `RecentRecords`) calls for it.
+        """
         self._ages_s.append(now_s - packets[-1].time_s)
-        shift_s = min(self._ages_s) + delay_s
+        planned_s = min(self._ages_s) + delay_s
+        shift_s = min(max(planned_s, lag_s), planned_s + MAX_EXTRA_DELAY_S)
         added: list[Cue] = []
         for packet in packets:
             if packet.key or added or self._cues:

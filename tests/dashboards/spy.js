@@ -28,11 +28,11 @@ HTMLVideoElement.prototype.requestVideoFrameCallback = function (callback) {
     const camera = this.closest("[data-camera]").dataset.camera;
     const waiters = [...waiting].filter((waiter) => waiter.camera === camera);
     const picture = waiters.length && capture(this);
-    spy.firstPictureMs[camera] ??= now;
+    if (metadata.width > 2) spy.firstPictureMs[camera] ??= now; // an idle track gives 2 × 2
     boxes = [];
     callback(now, metadata);
     if (!picture) return;
-    const frame = { ...read(picture), boxes, width: picture.displayWidth };
+    const frame = { ...read(picture), boxes: [...boxes], width: picture.displayWidth };
     picture.close();
     for (const waiter of waiters) {
       if (waiter.seen.push(frame) < waiter.count) continue;

@@ -26,6 +26,8 @@ export class Details {
   #experts = [];
   #people = new PeopleList(() => this.#tile?.paint());
   #layerList = h("div", { class: "layer-list" });
+  #doubtHint = h("small", { class: "muted", hidden: true },
+    "A pool that looks only on doubt shows for a second each time it is asked.");
   #figures = { fps: h("dd"), delay: h("dd"), transport: h("dd") };
   #editor = h("div", { class: "card", hidden: true });
   #edit = h("button", { onclick: () => this.#editPlaces() }, "Edit zones");
@@ -49,7 +51,8 @@ export class Details {
         figure("Analysed", this.#figures.fps),
         figure("Delay", this.#figures.delay),
         figure("Video by", this.#figures.transport)),
-      h("section", { class: "card stack layers" }, h("h3", {}, "Layers"), this.#layerList),
+      h("section", { class: "card stack layers" }, h("h3", {}, "Layers"), this.#layerList,
+        this.#doubtHint),
       h("div", { class: "row actions" },
         this.#snapshot,
         full && h("button", { onclick: () => this.fullScreen() }, "Full screen"),
@@ -125,6 +128,7 @@ export class Details {
     box.style.accentColor = colour;
     box.onchange = () => {
       this.#layers[box.checked ? "add" : "delete"](layer);
+      this.#doubtHint.hidden = !this.needsLayers;
       this.#tile.paint();
       this.#actions.changed();
     };

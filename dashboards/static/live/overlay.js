@@ -43,13 +43,14 @@ export class Overlay {
     const place = ([x, y, w, h]) => [x * across, y * down, w * across, h * down];
     if (layers.has("segmentation")) this.#segmentation(scene, place);
     if (layers.has("crops")) {
-      this.#pen(COLOURS.crops, 1, [4, 4]);
+      this.#pen(COLOURS.crops, 1.5, [4, 4]);
       for (const crop of scene.record.layers?.crops ?? []) context.strokeRect(...place(crop));
     }
     experts.forEach((name, index) => {
       if (layers.has(`expert:${name}`)) this.#expert(scene, name, expertColour(index), place);
     });
-    for (const person of scene.people) {
+    const chosenLast = (a, b) => (a.track === selected) - (b.track === selected);
+    for (const person of scene.people.toSorted(chosenLast)) {
       if (layers.has("tracks")) this.#tail(scene, person, place);
       if (layers.has("people")) this.#person(person, place(person.box), selected, detailed);
     }

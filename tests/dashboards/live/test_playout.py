@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dashboards.live import schedule as scheduling
-from dashboards.live.playout import MAX_LATE_S, Playout
-from dashboards.live.schedule import Schedule
+from dashboards.live.playout import MAX_CATCH_UP_S, MAX_LATE_S, Playout
+from dashboards.live.recent import RecentRecords
+from dashboards.live.schedule import Cue, Schedule
+from passerby.records import Record
 from passerby.video.frames import Format, Packet
 
 FORMAT = Format("h264", b"", 64, 48, playable=True)
@@ -32,6 +34,23 @@ def test_a_late_batch_does_not_add_to_the_delay():
     schedule = Schedule()
     schedule.add(packets(0, 6), DELAY_S, now_s=0.5)
     assert schedule.add(packets(6, 5), DELAY_S, now_s=1.9)[0].due_s == pytest.approx(0.6 + DELAY_S)
+
+
+@pytest.mark.parametrize(
+    ("record_delays_s", "video_delay_s"),
+    [
+        ([0.7] * 9, DELAY_S),
+        ([0.7] * 8 + [2.5], DELAY_S),
+        ([2.5] * 9, 2.5 + 0.2),
+        ([30] * 9, DELAY_S + scheduling.MAX_EXTRA_DELAY_S),
+    ],
+)
+def test_video_waits_a_while_for_records_that_keep_coming_late(record_delays_s, video_delay_s):
+    recent = RecentRecords()
+    for n, delay_s in enumerate(record_delays_s):
+        recent.add([Record("door", n, n / 5, n / 5, 64, 48, ())], 5, now_s=n / 5 + delay_s)
+    [cue] = Schedule().add(packets(400, 1), DELAY_S, 40, recent.lag_s)
+    assert cue.due_s == pytest.approx(40 + video_delay_s)
 
 
 def test_a_jump_in_pts_does_not_move_the_schedule():
@@ -71,6 +90,15 @@ async def test_a_slow_viewer_skips_to_a_keyframe():
     frame = await playout.next()
     assert frame.packet.key and frame.due_s >= now_s - MAX_LATE_S
     assert playout.skipped == frame.packet.index > 500
+
+
+def test_a_stream_too_fat_to_pace_loses_frames_and_gains_no_delay():
+    playout, data = Playout(), bytes(4_000_000)
+    for n in range(300):
+        packet = Packet(data, n / 10, n / 10, n / 10, True, FORMAT)
+        for frame in playout.add([Cue(n / 10, packet)], now_s=n / 10):
+            assert frame.due_s <= n / 10 + MAX_CATCH_UP_S
+    assert playout.skipped
 
 
 @given(st.lists(st.tuples(st.integers(1, 30), st.floats(0, 3), st.booleans()), max_size=20))

@@ -71,6 +71,18 @@ async def test_removing_a_token_ends_its_stream(start_site, client):
     await until(lambda: site.watched == {})
 
 
+async def test_a_paused_camera_sends_no_video(start_site, client):
+    site = await start_site(CAMERAS, play=False)
+    stream = await open_stream(site, client, {"yard": {}})
+    for pts_s, paused in enumerate((True, False)):
+        await site.journal.switch("yard", paused=paused)
+        packet = Packet(f"{paused=}".encode(), pts_s, pts_s, time.time(), True, FORMAT)
+        site.viewer.show_packets("yard", "main", [packet])
+    while (part := await read_part(stream))[0] == TEXT:
+        pass
+    assert part == (KEYFRAME, b"paused=False")
+
+
 async def test_a_viewer_who_stops_reading_holds_nobody_up_and_resumes_at_a_keyframe(
     start_site, client, monkeypatch
 ):
