@@ -4,20 +4,19 @@ import asyncio
 import importlib
 from collections.abc import Coroutine
 from contextlib import suppress
-from typing import TypeVar
 
 import structlog
 from aiohttp import web
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from dashboards.access import changes_nothing, rights
+from dashboards.history.requests import read_body
 from dashboards.live.broadcast import Broadcasts
 from dashboards.live.http_link import HttpLink
 from dashboards.live.overlay import to_line
 from dashboards.live.session import Session, Wish
 from dashboards.site import Site
 from dashboards.tokens import Tokens
-from passerby.errors import InputError
 
 MAX_CAMERAS = 36
 """In one session. The page shows a larger site this many at a time."""
@@ -26,7 +25,6 @@ CONNECT_S = 20.0
 """A session whose link has not come up by then gives its place back."""
 
 log = structlog.get_logger()
-Body = TypeVar("Body", bound=BaseModel)
 
 
 class Wishes(BaseModel):
@@ -72,7 +70,7 @@ class LiveApi:
 
     @changes_nothing
     async def _open_webrtc(self, request: web.Request) -> web.Response:
-        opening = await _parse(request, Opening)
+        opening = await read_body(request, Opening)
         session = self._admit(request, opening)
         try:
             self.prepare()
@@ -92,7 +90,7 @@ class LiveApi:
 
     @changes_nothing
     async def _open_http(self, request: web.Request) -> web.StreamResponse:
-        session = self._admit(request, await _parse(request, Opening))
+        session = self._admit(request, await read_body(request, Opening))
         try:
             return await HttpLink(session).serve(request)
         finally:
@@ -100,7 +98,7 @@ class LiveApi:
 
     @changes_nothing
     async def _steer(self, request: web.Request) -> web.Response:
-        wishes = (await _parse(request, Wishes)).wishes
+        wishes = (await read_body(request, Wishes)).wishes
         for camera in wishes:
             rights(request).require(camera)
         self._own_session(request).wish(wishes)
@@ -159,11 +157,3 @@ class LiveApi:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-
-
-async def _parse(request: web.Request, model: type[Body]) -> Body:
-    try:
-        return model.model_validate_json(await request.read())
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}") from None
