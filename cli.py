@@ -1,6 +1,7 @@
 """The `passerby` command. Each command imports its own code, so that `--help` is instant."""
 
 import math
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -31,6 +32,10 @@ Sources = Annotated[
     list[str] | None,
     Argument(metavar="[TOPOLOGY | SOURCE...]", help="By default, topology.yaml in this folder."),
 ]
+Site = Annotated[
+    str | None, Argument(metavar="[TOPOLOGY | NAME]", help="Needed if several are running.")
+]
+Address = Annotated[str | None, Option(help="An existing Ray cluster, or `auto`.")]
 Rule = Literal["weighted", "average", "product", "minimum", "maximum", "median"]
 Models = Annotated[
     list[str] | None, Option("--model", metavar="NAME_OR_PATH", help="An expert. Repeatable.")
@@ -62,12 +67,41 @@ def run(
         float | None,
         Option(min=0.1, callback=_number, metavar="SECONDS", help="Stop after this long."),
     ] = None,
-    address: Annotated[str | None, Option(help="An existing Ray cluster, or `auto`.")] = None,
+    address: Address = None,
+    detach: Annotated[bool, Option("--detach", help="Go on in the background.")] = False,
 ) -> None:
     """Watch cameras live, with the viewer. Files play at their own pace."""
     from actors.commands.run import run
 
-    run(sources or (), out=out, port=port, duration_s=duration, address=address)
+    run(sources or (), out=out, port=port, duration_s=duration, address=address, detach=detach)
+
+
+@app.command()
+def status(
+    site: Site = None,
+    address: Address = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show how a running site's cameras, pools and nodes are doing."""
+    from actors.commands.status import status
+
+    status(site, address=address, as_json=as_json)
+
+
+@app.command()
+def stop(site: Site = None, address: Address = None) -> None:
+    """End a running site."""
+    from actors.commands.stop import stop
+
+    stop(site, address=address)
+
+
+@app.command(context_settings={"ignore_unknown_options": True})
+def node(options: Annotated[list[str], Argument(metavar="RAY_START_OPTION...")]) -> None:
+    """Start this machine as a cluster's head (--head) or as a worker (--address HEAD:6379)."""
+    from actors.commands.node import node
+
+    node(options)
 
 
 @app.command()
@@ -235,7 +269,20 @@ def remove(names: list[str]) -> None:
     remove_models(names)
 
 
+def _hide_addresses() -> None:
+    """A source may hold a password. Others can read a process's title, and Ray logs it."""
+    if any("://" in argument for argument in sys.argv):
+        from passerby.video.address import shown
+
+        os.environ["SPT_NOENV"] = "1"  # or the title would overwrite /proc/PID/environ
+        from setproctitle import setproctitle
+
+        setproctitle(" ".join(["passerby", *(shown(each.strip()) for each in sys.argv[1:])]))
+        del os.environ["SPT_NOENV"]
+
+
 def main() -> None:
+    _hide_addresses()
     try:
         app()
     except PasserbyError as error:

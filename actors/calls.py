@@ -1,5 +1,6 @@
 """The calls on the per-frame path. Each costs milliseconds, so all of them are made here."""
 
+import math
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -21,6 +22,7 @@ Actor = Any
 
 HUB, SUPERVISOR = "hub", "supervisor"
 MAX_LOOKS_IN_FLIGHT = 2  # from one camera to one replica: Ray's mailboxes have no bound
+STUCK_S = 2.0  # beyond `latency_s`: a replica that keeps a look this long is as good as dead
 SHUN_S = 3.0  # after a failed look; by then the supervisor knows whether the replica is dead
 
 
@@ -34,10 +36,20 @@ def ready(refs: Sequence[Ref], timeout_s: float | None = 0) -> list[Ref]:
     return list(ray.wait(list(refs), timeout=timeout_s)[0])
 
 
+def message(ref: Ref, timeout_s: float | None = None) -> Any:
+    """Waits for a call's message. Raises RayError if the call failed."""
+    packed: Any = ray.get(ref, timeout=timeout_s)
+    return unpack(packed)
+
+
+def own_address() -> str:
+    return str(ray.util.get_node_ip_address())  # type: ignore[no-untyped-call]
+
+
 def result(ref: Ref) -> Any:
     """The call's message, or None if it failed. Ray has logged the cause in its actor's log."""
     try:
-        return unpack(ray.get(ref))
+        return message(ref)
     except RayError:
         return None
 
@@ -62,7 +74,8 @@ class Pools:
         self._bounded = bounded
         self._routes: Mapping[str, Route] = {}
         self._actors: dict[str, Actor] = {}
-        self._in_flight: dict[Ref, str] = {}
+        self._in_flight: dict[Ref, tuple[str, float]] = {}
+        self._stuck: set[str] = set()
         self._shunned_s: dict[str, float] = {}
 
     def follow(self, routes: Mapping[str, Route]) -> None:
@@ -74,14 +87,16 @@ class Pools:
                 self._actors[name] = actors[name] if name in actors else ray.get_actor(name)
         self._shunned_s = {name: at for name, at in self._shunned_s.items() if name in names}
 
-    def settle(self) -> None:
-        """Notes which looks have been answered, and which replicas failed."""
+    def settle(self, latency_s: float = math.inf) -> None:
+        """Notes which looks have been answered, and which replicas failed or are stuck."""
         for ref in ready(list(self._in_flight)):
-            name = self._in_flight.pop(ref)
+            name, _ = self._in_flight.pop(ref)
             try:
                 ray.get(ref)
             except RayError:
                 self._shunned_s[name] = time.monotonic() + SHUN_S
+        overdue_s = time.monotonic() - latency_s - STUCK_S
+        self._stuck = {name for name, sent_s in self._in_flight.values() if sent_s < overdue_s}
 
     def is_down(self, pool: str) -> bool:
         return not self._usable(pool)
@@ -95,15 +110,16 @@ class Pools:
         if name is None:
             return None
         ref = self._actors[name].look.remote(pack(look))
-        self._in_flight[ref] = name
+        self._in_flight[ref] = name, time.monotonic()
         return ref
 
     def _usable(self, pool: str) -> list[str]:
-        names = [name for name in self._routes[pool].replicas if name in self._actors]
+        replicas = self._routes[pool].replicas if pool in self._routes else ()
+        names = [name for name in replicas if name in self._actors and name not in self._stuck]
         return [name for name in names if self._shunned_s.get(name, 0) <= time.monotonic()] or names
 
     def _choose(self, pool: str) -> str | None:
-        busy = list(self._in_flight.values())
+        busy = [name for name, _ in self._in_flight.values()]
         name = min(self._usable(pool), key=busy.count, default=None)
         if name is None or (self._bounded and busy.count(name) >= MAX_LOOKS_IN_FLIGHT):
             return None

@@ -9,9 +9,16 @@ class CameraActor:
     def __init__(self, name: str, crew: str, topology: Topology, fusion: Actor) -> None:
         configure_logs()
         self._name, self._crew, self._topology, self._fusion = name, crew, topology, fusion
+        self._has_run = False
 
     def run(self, replay: bool) -> str | None:
-        """Returns when told to stop, or with any warning at the end of a replayed recording."""
+        """Returns when told to stop, or with any warning at the end of a replayed recording.
+
+        A restarted supervisor calls it again, and so learns when the first call has ended.
+        """
+        if self._has_run:
+            return None
+        self._has_run = True
         # Imported here, so that those who only spawn this actor do not load the decoders.
         from actors.camera_live import watch
         from actors.camera_replay import play

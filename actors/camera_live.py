@@ -29,6 +29,8 @@ def watch(name: str, topology: Topology, dispatch: Dispatch) -> None:
     # A file starts to play when it is opened, so that waits until someone can look at it.
     while not dispatch.orders.routes and not dispatch.orders.stop:
         dispatch.await_orders(1)
+    if dispatch.orders.stop:
+        return
     source = LiveCamera(topology.cameras[name], name, max(BACKLOG_S, 2 * topology.latency_s))
     source.start()
     loop = _Loop(name, source, dispatch)
@@ -77,7 +79,7 @@ class _Loop:
         while self._in_flight and calls.ready([self._in_flight[0][0]]):
             ref, earlier = self._in_flight.popleft()
             dispatch.lookout.steer(dispatch.receive(ref, earlier), earlier)
-        dispatch.pools.settle()
+        dispatch.pools.settle(dispatch.orders.latency_s)
         frames = self._admit(self._source.take())
         if len(self._in_flight) < MAX_BATCHES_IN_FLIGHT:
             self._analyse(frames)
@@ -92,9 +94,6 @@ class _Loop:
         """The frames that there is room for. The rest are counted as shed."""
         orders, pools = self._dispatch.orders, self._dispatch.pools
         always = [pool for pool, route in orders.routes.items() if route.when == "always"]
-        if orders.paused or not always:
-            self._dispatch.lookout.attention.look_again()
-            return []
         if all(map(pools.is_down, always)):  # so that a still scene, too, is known to be unknown
             self._dispatch.lookout.attention.look_again()
         full = len(self._in_flight) >= MAX_BATCHES_IN_FLIGHT or all(map(pools.is_full, always))
@@ -113,7 +112,7 @@ class _Loop:
             dispatch.cut((), frames)
             return
         batch = replace(batch, shown_size=self._source.size, layers="layers" in orders.watched)
-        closing = vitals.health.state in ("ended", "paused")
+        closing = vitals.health.state == "ended"
         self._in_flight.append((dispatch.send(batch, looks, vitals, closing), frames))
         self._told = vitals.health
 
@@ -123,9 +122,15 @@ class _Loop:
 
     def _vitals(self) -> Vitals:
         source = self._source
-        health = Health("paused") if self._dispatch.orders.paused else source.health
-        shed = self._shed + source.shed
-        return Vitals(health, self._frames, shed, source.damaged, source.reconnects, source.decoder)
+        return Vitals(
+            source.health,
+            self._frames,
+            self._shed + source.shed,
+            source.damaged,
+            source.reconnects,
+            source.decoder,
+            stirred=self._ration.stirred,
+        )
 
     def _play(self) -> None:
         """Sends the watched streams' packets. While the hub is behind, they wait in their rings."""

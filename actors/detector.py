@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from passerby.logs import configure_logs
+from passerby.pipeline.shipping import Files, unpacked
 from passerby.sections.detectors import Pool
 from passerby.wire import pack, unpack
 
@@ -16,9 +17,11 @@ class DetectorActor:
         self._pool = pool
         self._replica: Replica | None = None
 
-    def load(self) -> bytes:
+    def load(self, files: Files | None = None) -> bytes:
         """Loads the model and gives its Traits. It raises here, not in the constructor, because
         Ray passes on only a method's exception whole."""
+        if files and self._replica is None:
+            self._pool = unpacked(self._pool, files)
         return pack(self._loaded().traits)
 
     def look(self, look: bytes) -> bytes:

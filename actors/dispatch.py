@@ -15,7 +15,7 @@ from passerby.pipeline.lookout import Lookout
 from passerby.pipeline.reports import Feedback, Parcel, Vitals
 from passerby.pipeline.routes import Orders
 from passerby.video.frames import Frame
-from passerby.wire import pack, unpack
+from passerby.wire import pack
 
 RETRY_S = 1.0
 NO_FRAMES = Batch((), (), {})
@@ -31,7 +31,7 @@ class Dispatch:
         """Cut, and waiting for the next parcel."""
         self._camera, self._crew, self._fusion = camera, crew, fusion
         self._supervisor = ray.get_actor(calls.SUPERVISOR)
-        self._node = ray.util.get_node_ip_address()
+        self._node = calls.own_address()
         self._node_id = ray.get_runtime_context().get_node_id()
         self._poll = self._ask()
 
@@ -43,6 +43,8 @@ class Dispatch:
         if orders is None:  # the supervisor is restarting
             time.sleep(min(timeout_s, RETRY_S))
         else:
+            if orders.stop:  # the last frames still need their pools
+                orders = replace(self.orders, stop=True)
             self.orders, self.lookout.routes = orders, orders.routes
             self.pools.follow(orders.routes)
         self._poll = self._ask()
@@ -59,7 +61,7 @@ class Dispatch:
 
     def receive(self, ref: Ref, frames: Sequence[Frame]) -> Steering:
         """Waits for a batch's feedback. If fusion has died, so does the camera."""
-        feedback: Feedback = unpack(ray.get(ref))
+        feedback: Feedback = calls.message(ref)
         self.cut(feedback.cuts, frames)
         return feedback.steering
 

@@ -16,6 +16,8 @@ from passerby.topology import Topology
 from passerby.tracking.doubt import TIMEOUT_S
 from passerby.wire import pack, unpack
 
+RETRY_S = 0.5
+
 
 @dataclass(frozen=True)
 class _Asked:
@@ -25,14 +27,16 @@ class _Asked:
 
 class FusionActor:
     def __init__(
-        self, camera: str, crew: str, topology: Topology, hub: Actor, replay: bool
+        self, camera: str, crew: str, topology: Topology, hub: Actor, replay: bool, skip: int
     ) -> None:
+        """`skip` track ids are left to an earlier crew that is out of reach, and may still run."""
         configure_logs()
         self._hub, self._replay = hub, replay
-        self._fuser = Fuser(camera, topology, _last_track(hub, camera) + 1)
+        self._fuser = Fuser(camera, topology, _last_track(hub, camera) + skip + 1)
         self._reporter = Reporter(camera, crew, topology)
         self._asked: dict[Ref, _Asked] = {}
         self._sent: tuple[Ref, Report] | None = None
+        self._hub_away = False
 
     def configure(self, topology: Topology) -> None:
         self._fuser.topology = topology
@@ -51,7 +55,7 @@ class FusionActor:
                 self._asked[ref] = _Asked(question, now_s)
         if self._replay:
             for ref in list(self._asked):
-                self._take(ref, unpack(ray.get(ref)))
+                self._take(ref, calls.message(ref))
         self._await_frames()
         self._reporter.keep(parcel.media)
         if parcel.closing:
@@ -74,6 +78,8 @@ class FusionActor:
         for ref, asked in list(self._asked.items()):
             if time.monotonic() - asked.at_s > TIMEOUT_S:
                 self._take(ref, None)
+            elif asked.question.frames:
+                self._reporter.usage[asked.question.pool] += Usage(unanswered=1)
 
     def _take(self, ref: Ref, answer: Answer | None) -> None:
         asked = self._asked.pop(ref)
@@ -87,18 +93,21 @@ class FusionActor:
             frames=len(question.frames),
             service_s=service_s,
             waited_s=max(0.0, taken_s - service_s),
-            overdue=answer is None or self._fuser.join.late > late,
+            late=self._fuser.join.late > late,
+            failed=answer is None,
         )
 
     def _report(self, vitals: Vitals, *, closing: bool) -> None:
         """Sends all that the reporter holds, unless the last report is still on its way."""
-        if self._acknowledged(wait=closing or self._replay):
+        while self._settled(wait=closing or self._replay):
             report = self._reporter.take_report(vitals, self._fuser.join.late)
             self._sent = calls.send_report(self._hub, report), report
-            if closing:
-                self._acknowledged(wait=True)
+            if not closing or (self._settled(wait=True) and not self._hub_away):
+                return
+            time.sleep(RETRY_S)
 
-    def _acknowledged(self, *, wait: bool) -> bool:
+    def _settled(self, *, wait: bool) -> bool:
+        """Whether the last report is with the hub, or back with the reporter."""
         if self._sent is None:
             return True
         ref, report = self._sent
@@ -107,13 +116,16 @@ class FusionActor:
         self._sent = None
         if self._replay:
             ray.get(ref)  # recorded video must lose nothing, so a failure is the command's
-        elif calls.result(ref) is None:
-            self._reporter.put_back(report)
+            return True
+        taken: bool | None = calls.result(ref)
+        if not taken:  # only the report that the hub died with can have been written
+            self._reporter.put_back(report, maybe_written=taken is None and not self._hub_away)
+        self._hub_away = not taken
         return True
 
 
 def _last_track(hub: Actor, camera: str) -> int:
     """Waits for the hub, without which track ids could be given out twice."""
     while (last := calls.result(hub.last_track.remote(camera))) is None:
-        time.sleep(0.5)
+        time.sleep(RETRY_S)
     return int(last)

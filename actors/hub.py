@@ -1,5 +1,6 @@
 """The hub: the one actor that writes files, serves the viewer and tells the outside world."""
 
+import asyncio
 from typing import TYPE_CHECKING
 
 from passerby.logs import configure_logs
@@ -16,27 +17,26 @@ class HubActor:
     def __init__(self) -> None:
         configure_logs()
         self._site: HubSite | None = None
+        self._changing = asyncio.Lock()
 
     async def apply(self, plan: Plan) -> str | None:
         """Starts, or takes up an edit. Gives the viewer's address."""
-        if self._site:
-            await self._site.apply(plan)
-        else:
-            from actors.hub_site import HubSite  # not in those who spawn it
+        async with self._changing:
+            if self._site:
+                await self._site.apply(plan)
+            else:
+                from actors.hub_site import HubSite  # not in those who spawn it
 
-            site = HubSite(plan)
-            await site.start()
-            self._site = site
-        return self._site.url
-
-    async def plan(self) -> Plan | None:
-        return self._site.plan if self._site else None
+                site = HubSite(plan)
+                await site.start()
+                self._site = site
+            return self._site.url
 
     async def report(self, report: bytes) -> bytes:
-        """Gives None, which is no acknowledgement, until it has started."""
-        if self._site:
-            await self._site.report(unpack(report))
-        return pack(True if self._site else None)
+        """Tells whether it took the report, which it does not until it has started."""
+        if site := self._site:
+            await site.report(unpack(report))
+        return pack(site is not None)
 
     async def play(self, packets: bytes) -> None:
         if self._site:
@@ -53,6 +53,7 @@ class HubActor:
         return pack(self._site.status() if self._site else None)
 
     async def stop(self) -> None:
-        site, self._site = self._site, None
-        if site:
-            await site.stop()
+        async with self._changing:
+            site, self._site = self._site, None
+            if site:
+                await site.stop()

@@ -17,10 +17,10 @@ from passerby.errors import PasserbyError
 from passerby.pipeline.outputs import RecordFile
 from passerby.pipeline.overview import CameraOverview
 from passerby.pipeline.plan import Plan
-from passerby.pipeline.reports import Report, Usage
-from passerby.pipeline.supervision import Demand, Supervision
+from passerby.pipeline.reports import Report
+from passerby.pipeline.supervision import Demand, Supervision, Work
 from passerby.records import Record
-from passerby.status import SiteStatus
+from passerby.status import Health, SiteStatus
 from passerby.topology import Topology
 from passerby.video.frames import Packet
 
@@ -47,8 +47,9 @@ class HubSite:
         self._write_problem: str | None = None
         self._started = AsyncExitStack()
         self._cameras: dict[str, CameraOverview] = defaultdict(CameraOverview)
-        self._supervision = Supervision({}, {})
-        self._usage: dict[str, Usage] = defaultdict(Usage)
+        self._supervision = Supervision()
+        self._work: dict[str, Work] = defaultdict(Work)
+        self._measured_s = time.monotonic()
         self._watched: dict[str, tuple[str, ...]] = {}
         self._watch_changed = asyncio.Event()
 
@@ -71,6 +72,10 @@ class HubSite:
         from passerby.metrics import Metrics
 
         return Metrics()
+
+    @property
+    def _paused(self) -> frozenset[str]:
+        return self.journal.paused if self._stores and not self.plan.replay else frozenset()
 
     async def start(self) -> None:
         async with AsyncExitStack() as started:
@@ -101,13 +106,16 @@ class HubSite:
 
     async def report(self, report: Report) -> None:
         """Returns when the report's records and events are written."""
-        name, shown = report.camera, []
-        for pool, usage in report.usage.items():
-            self._usage[pool] += usage
-        if name in self.topology.cameras:  # one that was just removed still closes its visits
-            min_score = self.topology.min_score(name)
+        name, topology, shown = report.camera, self.topology, []
+        # A crew that was removed or replaced still hands in its events, but no longer its records.
+        current = name in topology.cameras and (
+            report.crew not in self._supervision.retiring or report.crew == self._cameras[name].crew
+        )
+        if current:
+            min_score = topology.min_score(name)
             shown = [record.above(min_score) for record in report.records]
-            self._cameras[name].add(report, shown, time.monotonic())
+            work = self._cameras[name].add(report, shown, topology.latency_s, time.monotonic())
+            self._work[name] += work
             if self._viewer:
                 self._viewer.show_records(name, shown)
                 for age_s in report.ages_s:
@@ -116,7 +124,8 @@ class HubSite:
         if self._stores:
             if report.kept:
                 await self.journal.add(report.kept)
-            self.journal.observe(name, shown, report.occupancy)
+            if current:
+                self.journal.observe(name, shown, report.occupancy)
 
     def play(self, camera: str, packets: Mapping[str, Sequence[Packet]]) -> None:
         if self._viewer:
@@ -133,27 +142,33 @@ class HubSite:
     async def sync(self, supervision: Supervision) -> Demand:
         self._supervision = supervision
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._watch_changed.wait(), SYNC_S)
+            async with asyncio.timeout(self._measured_s + SYNC_S - time.monotonic()):
+                await self._watch_changed.wait()
         self._watch_changed.clear()
-        status, paused, cuts = self.status(), frozenset[str](), {}
-        if self._stores:
-            self.journal.observe_status(status)
-            paused = frozenset() if self.plan.replay else self.journal.paused
-            cuts = {
-                name: taken for name in status.cameras if (taken := self.journal.take_cuts(name))
-            }
-        usage, self._usage = dict(self._usage), defaultdict(Usage)
-        return Demand(self.plan.revision, usage, status.cameras, self._watched, tuple(paused), cuts)
+        work, elapsed_s, cuts = {}, 0.0, {}
+        if (now_s := time.monotonic()) >= self._measured_s + 0.9 * SYNC_S:
+            work, elapsed_s = dict(self._work), now_s - self._measured_s
+            self._work, self._measured_s = defaultdict(Work), now_s
+        if self._stores and elapsed_s:
+            self.journal.observe_status(self.status())
+            cuts = {name: cut for name in self._cameras if (cut := self.journal.take_cuts(name))}
+        records = sum(camera.records for camera in self._cameras.values())
+        return Demand(work, elapsed_s, records, self._watched, tuple(self._paused), cuts)
 
     def status(self) -> SiteStatus:
         now_s, news = time.monotonic(), self._supervision
+        idle = {name: Health("offline", reason) for name, reason in news.unplaced.items()}
+        idle |= dict.fromkeys(self._paused, Health("paused"))
         cameras = {
-            name: replace(self._cameras[name].status(now_s), restarts=news.restarts.get(name, 0))
+            name: replace(
+                self._cameras[name].status(now_s, idle.get(name)),
+                restarts=news.restarts.get(name, 0),
+            )
             for name in self.topology.cameras
         }
-        problems = [*news.problems, *(self.journal.problems if self._stores else ())]
-        problems += [self._write_problem] if self._write_problem else []
-        return SiteStatus(cameras, news.pools, news.nodes, tuple(problems))
+        stored = self.journal.problems if self._stores else ()
+        problems = (self.plan.notice, *news.problems, *stored, self._write_problem)
+        return SiteStatus(cameras, news.pools, news.nodes, tuple(filter(None, problems)))
 
     def metrics(self) -> bytes:
         return self._metrics.render(self.status())

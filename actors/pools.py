@@ -1,27 +1,44 @@
-"""The supervisor's hold on one pool: its replicas, and how many it should have."""
+"""The supervisor's hold on one pool's replicas.
+
+The base replicas, the fewest that the pool may have, reserve no core, so that they fit on any
+machine, and sit with the cameras. Each extra one asks Ray for its cores. One that does not fit
+stays pending, which is what Ray's autoscaler adds a node for.
+"""
 
 import asyncio
+import math
 import time
-from collections import deque
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
 
 import ray
 import structlog
 from ray.exceptions import RayError
 
 from actors import spawning
+from actors.calls import Ref
 from actors.detector import DetectorActor
 from actors.segmentation import SegmentationActor
 from passerby.errors import PasserbyError
 from passerby.experts.expert import Traits
-from passerby.pipeline.reports import Usage
+from passerby.pipeline import shipping
+from passerby.pipeline.plan import Plan
 from passerby.pipeline.routes import Route
-from passerby.scheduling.scaling import SHRINK_AFTER, wanted_replicas
+from passerby.pipeline.supervision import Work
+from passerby.scheduling.placement import spread
+from passerby.scheduling.pool_schedule import PoolSchedule, gpu_share
 from passerby.sections.detectors import Pool, Segmentation
 from passerby.status import PoolStatus
 from passerby.wire import unpack
 
-DRAIN_S = 5.0
+DRAIN_S = 4.0  # for cameras to hear that a replica is going. Then its queue has to empty
+HUNG_S = 10.0  # beyond the time that a full queue would take
+FIRST_LOOK_S = {"tensorrt": 600.0}  # it builds its engines then
+UNPLACED_S = 10.0
+LOAD_S = 300.0
 RETRY_S = 5.0
 REPLAY_RETRIES = 3
 
@@ -29,103 +46,192 @@ log = structlog.get_logger()
 
 
 def pool_family(name: str, spec: Pool) -> str:
-    return spawning.family("replica", name, spec.model_dump(exclude={"replicas", "when"}))
+    settings = spec.model_dump(exclude={"replicas", "when"})
+    return spawning.family("replica", name, (settings, shipping.stamps(spec)))
+
+
+@dataclass
+class Replica:
+    name: str
+    node: str | None = None
+    """None until Ray has found it one."""
+    serving: bool = False
+    spawned_s: float = field(default_factory=time.monotonic)
+    task: asyncio.Task[None] | None = None
+    """Its loading, or a check that it still answers."""
+
+    @property
+    def is_base(self) -> bool:
+        return self.name.endswith("-base")
 
 
 class ReplicaPool:
-    def __init__(self, name: str, spec: Pool, replay: bool, changed: Callable[[], None]) -> None:
-        self.name, self.spec = name, spec
-        self.family = pool_family(name, spec)
+    def __init__(self, name: str, plan: Plan, on_change: Callable[[], None]) -> None:
+        spec = plan.topology.pools[name]
+        self.name, self.family = name, pool_family(name, spec)
+        self.schedule = PoolSchedule(name, spec)
         self.traits: Traits | None = None
         self.failure: PasserbyError | None = None
-        self._replay, self._changed = replay, changed
-        self._starting: dict[str, asyncio.Task[None]] = {}
-        self._serving: list[str] = []
-        self._draining: dict[str, float] = {}
-        self._loads: deque[float] = deque(maxlen=SHRINK_AFTER)
-        self._wanted = max(spec.replicas.min, 1)
-        self._queue = 0.0
-        self._restarts = 0
+        self._replay, self._cluster, self._on_change = plan.replay, plan.cluster, on_change
+        self._replicas: dict[str, Replica] = {}
+        self._draining: dict[str, asyncio.Task[None]] = {}
+        self._files: Ref | None = None
+        self._restarts = self._cameras = 0
         self._retry_s = 0.0
 
     @property
     def names(self) -> set[str]:
-        return {*self._starting, *self._serving, *self._draining}
-
-    def route(self, turn: int) -> Route | None:
-        """Each camera gets the replicas in another order, which spreads the cameras over them."""
-        if self.traits is None:
-            return None
-        first = turn % max(len(self._serving), 1)
-        return Route.to(self.spec, self.traits, (*self._serving[first:], *self._serving[:first]))
-
-    def status(self) -> PoolStatus:
-        provider = self.traits.provider if self.traits else ""
-        load = round(self._loads[-1], 2) if self._loads else 0.0
-        queue = round(self._queue, 2)
-        return PoolStatus(len(self._serving), queue, provider, self._wanted, load, self._restarts)
-
-    def measure(self, usage: Usage, elapsed_s: float) -> None:
-        self._loads.append(usage.service_s / elapsed_s)
-        self._queue = usage.waited_s / elapsed_s
-        bounds = self.spec.replicas
-        least = self._wanted if self._replay else max(bounds.min, usage.refused > 0)
-        self._wanted = wanted_replicas(self._loads, self._wanted, least, bounds.max)
-
-    def reconcile(self, alive: set[str]) -> None:
-        for name in [name for name in self._serving if name not in alive]:
-            log.warning("a replica died", pool=self.name)
-            self._serving.remove(name)
-            self._restarts += 1
-        for name in alive - self.names:
-            if name.startswith(self.family):
-                self._await_loading(name)
-        while self._count < self._wanted and time.monotonic() >= self._retry_s:
-            self._await_loading(self._spawn())
-        while self._count > self._wanted:
-            self._retire()
-        for name, until_s in list(self._draining.items()):
-            if time.monotonic() >= until_s:
-                spawning.kill(name)
-                del self._draining[name]
+        return {*self._replicas, *self._draining}
 
     @property
-    def _count(self) -> int:
-        return len(self._starting) + len(self._serving)
+    def serving(self) -> dict[str, str]:
+        """The node of each replica that takes looks."""
+        return {r.name: r.node for r in self._replicas.values() if r.serving and r.node}
 
-    def _spawn(self) -> str:
-        name, spec = spawning.new_name(self.family), self.spec
-        retries = REPLAY_RETRIES if self._replay else 0
-        spawning.spawn(
-            SegmentationActor if isinstance(spec, Segmentation) else DetectorActor,
-            name,
-            spec,
-            # The least that a pool needs must fit on any machine; the rest wait for a free core.
-            num_cpus=spec.threads if self._count >= max(spec.replicas.min, 1) else 0,
-            num_gpus=spec.gpu if spec.provider in ("cuda", "tensorrt") else 0,
-            max_restarts=retries,
-            max_task_retries=retries,
+    def route(self, camera: str) -> Route | None:
+        if self.traits is None:
+            return None
+        replicas = self.schedule.replicas_for(camera, list(self.serving))
+        return Route.to(
+            self.schedule.spec, self.traits, tuple(self.serving) if self._replay else replicas
         )
-        return name
 
-    def _retire(self) -> None:
-        if self._starting:
-            name, loading = self._starting.popitem()
-            loading.cancel()
-            spawning.kill(name)
-        else:
-            self._draining[self._serving.pop()] = time.monotonic() + DRAIN_S
+    def status(self) -> PoolStatus:
+        schedule, provider = self.schedule, self.traits.provider if self.traits else ""
+        queue, load = round(schedule.queue, 2), round(schedule.load, 2)
+        return PoolStatus(len(self.serving), queue, provider, schedule.wanted, load, self._restarts)
 
-    def _await_loading(self, name: str) -> None:
-        self._starting[name] = asyncio.create_task(self._load(name))
+    def problem(self) -> str | None:
+        if self.failure:
+            return str(self.failure)
+        long_ago_s = time.monotonic() - UNPLACED_S
+        unplaced = any(not r.node and r.spawned_s < long_ago_s for r in self._replicas.values())
+        if unplaced and not self.serving and gpu_share(self.schedule.spec):
+            return f"The pool {self.name} is waiting for a node with a free GPU."
+        return self.schedule.shortage(len(self.serving), unplaced)
 
-    async def _load(self, name: str) -> None:
+    def measure(self, work: Mapping[str, Work], elapsed_s: float, hosts: int) -> None:
+        before = self.schedule.wanted
+        if self.traits:
+            self.schedule.measure(work, elapsed_s, hosts)
+        if self._replay:  # a look that found no replica would change the result
+            self.schedule.wanted = max(self.schedule.wanted, before)
+
+    def adopt(self, alive: set[str]) -> None:
+        for name in sorted(alive):
+            if name.startswith(self.family):
+                self._load(Replica(name))
+        self.schedule.wanted = max(self.schedule.wanted, len(self._replicas))
+
+    def reconcile(self, alive: set[str], hosts: Sequence[str], cameras: int) -> None:
+        """`hosts` are the nodes for base replicas."""
+        self._cameras, schedule = cameras, self.schedule
+        for replica in list(self._replicas.values()):
+            if replica.serving and replica.name not in alive:
+                self._lose(replica, "died")
+            elif replica.serving and schedule.suspect and not replica.task and not self._replay:
+                replica.task = asyncio.create_task(self._check(replica))
+        schedule.suspect = False
+        wanted = max(schedule.wanted, schedule.least(len(hosts)))
+        base = 0 if gpu_share(schedule.spec) else min(max(schedule.least(len(hosts)), 1), wanted)
+        self._keep_base(base, hosts)
+        extras = [replica for replica in self._replicas.values() if not replica.is_base]
+        for _ in range(wanted - base - len(extras)):
+            self._spawn(None)
+        for replica in sorted(extras, key=lambda replica: not replica.serving)[wanted - base :]:
+            self._retire(replica)
+
+    def close(self) -> None:
+        """Lets every replica go. `names` is empty once they have drained."""
+        for replica in list(self._replicas.values()):
+            self._retire(replica)
+
+    def _keep_base(self, count: int, hosts: Sequence[str]) -> None:
+        base = [replica for replica in self._replicas.values() if replica.is_base]
+        if not all(replica.node for replica in base):  # adopted, and not yet found
+            return
+        places = spread(count, hosts, [replica.node or "" for replica in base])
+        kept, surplus = Counter[str](), []
+        for replica in base:
+            kept[node := replica.node or ""] += 1
+            surplus += [replica] * (kept[node] > places[node])
+        for node in (places - kept).elements():
+            self._spawn(node)
+        arrived = not places - kept and all(r.serving for r in base if r not in surplus)
+        for replica in surplus:
+            if not replica.serving or (arrived and bool(places or not count)):
+                self._retire(replica)
+
+    def _spawn(self, node: str | None) -> None:
+        if time.monotonic() < self._retry_s:
+            return
+        spec, retries = self.schedule.spec, REPLAY_RETRIES if self._replay else 0
+        name = spawning.new_name(self.family) + ("-base" if node else "-extra")
+        needs = {"num_gpus": gpu_share(spec)} if gpu_share(spec) else {"num_cpus": spec.threads}
+        options: dict[str, Any] = spawning.on_node(node) if node else needs
+        actor = SegmentationActor if isinstance(spec, Segmentation) else DetectorActor
+        spawning.spawn(actor, name, spec, max_restarts=retries, max_task_retries=retries, **options)
+        self._load(Replica(name, node))
+
+    def _load(self, replica: Replica) -> None:
+        self._replicas[replica.name] = replica
+        replica.task = asyncio.create_task(self._await_loading(replica))
+
+    async def _await_loading(self, replica: Replica) -> None:
         try:
-            self.traits, self.failure = unpack(await ray.get_actor(name).load.remote()), None
-            self._serving.append(name)
-        except (RayError, ValueError) as error:
+            actor = ray.get_actor(replica.name)
+            replica.node = await actor.__ray_call__.remote(_node_of)
+            if self._cluster and self._files is None:
+                self._files = ray.put(await asyncio.to_thread(shipping.packed, self.schedule.spec))
+            async with asyncio.timeout(LOAD_S):
+                self.traits = unpack(await actor.load.remote(self._files))
+            replica.serving, replica.task, self.failure = True, None, None
+        except (RayError, ValueError, TimeoutError, PasserbyError) as error:
             self.failure = spawning.as_failure(error, f"The pool {self.name}")
             self._retry_s = time.monotonic() + RETRY_S
-            spawning.kill(name)
-        del self._starting[name]
-        self._changed()
+            del self._replicas[replica.name]
+        self._on_change()
+
+    async def _check(self, replica: Replica) -> None:
+        """Only a pool whose looks go unanswered is asked, so a sound one is left in peace."""
+        if await self._answers(replica.name):
+            await asyncio.sleep(1)
+            replica.task = None
+        else:
+            self._lose(replica, "stopped answering")
+            self._on_change()
+
+    async def _answers(self, name: str) -> bool:
+        """Waits for a call that queues behind the replica's looks."""
+        spec, look_s = self.schedule.spec, self.schedule.look_s
+        patience_s = HUNG_S + 2 * self._cameras * (look_s or 0)
+        if look_s is None:  # it may be slow and not hung, so each try gets longer
+            patience_s *= math.pow(2, min(self._restarts, 6))
+        with suppress(RayError, ValueError, TimeoutError):
+            async with asyncio.timeout(patience_s + FIRST_LOOK_S.get(spec.provider, 0)):
+                return bool(await ray.get_actor(name).__ray_ready__.remote())
+        return False
+
+    def _lose(self, replica: Replica, how: str) -> None:
+        log.warning(f"a replica {how}", pool=self.name)
+        self._restarts += 1
+        self._drop(replica)
+
+    def _retire(self, replica: Replica) -> None:
+        self._drop(replica)
+        if replica.serving:
+            self._draining[replica.name] = asyncio.create_task(self._drain(replica.name))
+
+    def _drop(self, replica: Replica) -> None:
+        del self._replicas[replica.name]
+        if replica.task:
+            replica.task.cancel()
+
+    async def _drain(self, name: str) -> None:
+        await asyncio.sleep(DRAIN_S)
+        await self._answers(name)
+        del self._draining[name]
+
+
+def _node_of(_: object) -> str:
+    return str(ray.get_runtime_context().get_node_id())

@@ -1,46 +1,91 @@
 """A command's hold on a site: starts it, follows it, and takes it down."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import ray
-from ray.exceptions import RayError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+import structlog
+from ray.exceptions import GetTimeoutError, RayError
 
-from actors import calls, spawning
+from actors import calls, plan_store, spawning
 from actors.hub import HubActor
+from actors.nodes import list_nodes
+from actors.pool_set import require_gpus
 from actors.supervisor import Progress, SupervisorActor
+from passerby.errors import InputError, PasserbyError
 from passerby.pipeline.plan import Plan
+from passerby.status import SiteStatus
+from passerby.topology import MAX_CAMERAS
 
 STOP_S = 3.0
+ANSWER_S = 10.0
+HUNG_S = 20.0
+START_S = 120.0
+ATTENDED_S = 6.0  # a site's command calls more often than this
+MAX_CALLS = 4 * MAX_CAMERAS  # each camera keeps a call open at the supervisor
+
+log = structlog.get_logger()
 
 
 class Site:
     def __init__(self, plan: Plan) -> None:
-        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        options = {"scheduling_strategy": here, "max_restarts": 0 if plan.replay else -1}
+        nodes = list_nodes(cluster=plan.cluster)
+        head = next(node for node in nodes if node.head)
+        if head.address != calls.own_address():
+            raise InputError(
+                f"--address: the site's files must be on the head, {head.address}. Run this there."
+            )
+        require_gpus(plan, nodes)
+        if plan.cluster:
+            _clear_the_way(plan.topology.name)
+        plan_store.save(plan)
+        restarts = 0 if plan.replay else -1
+        options = {"max_restarts": restarts, "max_concurrency": MAX_CALLS}
+        options |= spawning.on_node(head.id)
         spawning.spawn(HubActor, calls.HUB, **options)
-        self._supervisor = spawning.spawn(SupervisorActor, calls.SUPERVISOR, plan, **options)
+        self._supervisor = spawning.spawn(SupervisorActor, calls.SUPERVISOR, **options)
         self._replay = plan.replay
+        self._patience_s = START_S
 
     def progress(self, wait_s: float) -> Progress | None:
         """Waits that long for news. None while the supervisor is restarting."""
         try:
-            progress: Progress = ray.get(self._supervisor.progress.remote(wait_s))
+            timeout_s = None if self._replay else wait_s + self._patience_s
+            progress: Progress = ray.get(
+                self._supervisor.progress.remote(wait_s), timeout=timeout_s
+            )
+        except GetTimeoutError:
+            log.warning("restarting the supervisor", reason="it stopped answering")
+            spawning.kill(calls.SUPERVISOR, restart=True)
         except RayError as error:
             if self._replay:
                 raise spawning.as_failure(error, "The supervisor") from None
-            return None
-        return progress
+            time.sleep(wait_s)
+        else:
+            self._patience_s = HUNG_S
+            return progress
+        self._patience_s = START_S
+        return None
+
+    def has_stopped(self, progress: Progress | None) -> bool:
+        """Whether `passerby stop` has ended the site. Raises if something else has."""
+        if progress or calls.SUPERVISOR in ray.util.list_named_actors():
+            return bool(progress and progress.finished)
+        if plan_store.exists():
+            raise PasserbyError("The site has ended, as Ray has stopped on its head. Run it again.")
+        return True
 
     def apply(self, plan: Plan) -> None:
-        ray.get(self._supervisor.apply.options(max_task_retries=-1).remote(plan))
+        """Raises PasserbyError, having changed nothing, if a pool does not load."""
+        try:
+            ray.get(self._supervisor.apply.options(max_task_retries=-1).remote(plan))
+        except RayError as error:
+            raise spawning.as_failure(error, "The supervisor") from None
 
-    def stop(self) -> None:
-        with suppress(RayError):
-            ray.get(self._supervisor.stop.remote(), timeout=STOP_S)
-        for name in ray.util.list_named_actors():
-            spawning.kill(name)
+    def refuse(self, reason: str) -> None:
+        """Has the site's status say why an edit was not taken up."""
+        self._supervisor.refuse.options(max_task_retries=-1).remote(reason)
 
 
 @contextmanager
@@ -49,4 +94,46 @@ def running(plan: Plan) -> Iterator[Site]:
     try:
         yield site
     finally:
-        site.stop()
+        stop()
+
+
+def namespaces() -> set[str]:
+    """Those of the cluster that have named actors."""
+    return {actor["namespace"] for actor in ray.util.list_named_actors(all_namespaces=True)}
+
+
+def status(namespace: str | None = None) -> SiteStatus:
+    with suppress(RayError, ValueError):
+        hub = ray.get_actor(calls.HUB, namespace)
+        found: SiteStatus | None = calls.message(hub.status.remote(), ANSWER_S)
+        if found:
+            return found
+    raise PasserbyError("The site's hub is starting. Try again in a few seconds.")
+
+
+def stop(namespace: str | None = None) -> None:
+    namespace = namespace or ray.get_runtime_context().namespace
+    with suppress(RayError, ValueError):
+        ray.get(ray.get_actor(calls.SUPERVISOR, namespace).stop.remote(), timeout=STOP_S)
+    plan_store.forget(namespace)
+    spawning.kill(calls.SUPERVISOR, namespace)  # first, or it would replace the others
+    for actor in ray.util.list_named_actors(all_namespaces=True):
+        if actor["namespace"] == namespace:
+            spawning.kill(actor["name"], namespace)
+
+
+def _clear_the_way(name: str) -> None:
+    """Replaces a site of the same name whose command is gone."""
+    if not ray.util.list_named_actors():
+        return
+    with suppress(RayError, ValueError):
+        time.sleep(ATTENDED_S)
+        supervisor = ray.get_actor(calls.SUPERVISOR)
+        if calls.message(supervisor.unattended_s.remote(), ANSWER_S) < ATTENDED_S - 2:
+            raise InputError(
+                f"name: the site {name} is running on this cluster. Save its topology to change "
+                "it, end it with `passerby stop`, or give this one another name."
+            )
+    stop()
+    while ray.util.list_named_actors():
+        time.sleep(0.2)

@@ -1,13 +1,14 @@
 """Starts named, detached actors. Their names say what they are, so a supervisor can adopt them."""
 
 import hashlib
-import secrets
+import time
 from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import ray
 from ray.exceptions import RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from actors.calls import Actor
 from passerby.errors import PasserbyError
@@ -31,12 +32,18 @@ def family(role: str, subject: str, settings: object) -> str:
 
 
 def new_name(family: str) -> str:
-    return family + secrets.token_hex(4)
+    """Of two in one family, the newer sorts last."""
+    return f"{family}{time.time_ns():x}"
 
 
-def kill(name: str) -> None:
+def on_node(node_id: str) -> dict[str, Any]:
+    """Options for `spawn`. If the node dies first, so does the actor."""
+    return {"scheduling_strategy": NodeAffinitySchedulingStrategy(node_id, soft=False)}
+
+
+def kill(name: str, namespace: str | None = None, *, restart: bool = False) -> None:
     with suppress(ValueError):  # it is gone already
-        ray.kill(ray.get_actor(name))
+        ray.kill(ray.get_actor(name, namespace), no_restart=not restart)
 
 
 def as_failure(error: BaseException, subject: str) -> PasserbyError:

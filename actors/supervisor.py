@@ -1,28 +1,35 @@
 """The supervisor makes the running actors match the plan. No frame passes through it."""
 
 import asyncio
-import time
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
 import ray
 import structlog
-from ray.exceptions import RayError
 
-from actors import calls, spawning
-from actors.crews import Crew, crew_family
-from actors.pools import ReplicaPool, pool_family
+from actors import calls, plan_store, spawning
+from actors.crews import Crews
+from actors.hub_link import HubLink
+from actors.nodes import list_nodes
+from actors.pool_set import PoolSet
 from passerby.errors import PasserbyError
 from passerby.events.event import Cut
 from passerby.logs import configure_logs
 from passerby.pipeline.plan import Plan
-from passerby.pipeline.reports import Usage
 from passerby.pipeline.routes import Orders
 from passerby.pipeline.supervision import Demand, Supervision
+from passerby.scheduling.placement import Node
+from passerby.scheduling.sharing import Sharing
+from passerby.status import NodeStatus
 from passerby.wire import pack, unpack
 
 POLL_S = 60.0
+ROUND_S = 1.5  # unless the hub, which reports every second, or an actor has news sooner
 FAREWELL_S = 2.0  # for cameras to end their visits and cut their clips
+MAX_TICK_S = 1.5  # a longer gap between reports is the hub's or the machine's, not a camera's
+ABANDONED_S = 15.0
+STOP = Orders({}, 1.0, stop=True)
 
 log = structlog.get_logger()
 
@@ -36,150 +43,188 @@ class Progress:
     """The hub is up, and every model is loaded."""
     failure: PasserbyError | None
     finished: bool
-    """Every recording of a replay has ended."""
+    """Every recording of a replay has ended, or the site has been stopped."""
     records: int
     warnings: tuple[str, ...]
+    problems: tuple[str, ...]
 
 
 class SupervisorActor:
-    async def __init__(self, plan: Plan) -> None:  # type: ignore[misc]
+    """Ray restarts it. It then reads the plan again, and adopts the actors that it finds."""
+
+    async def __init__(self) -> None:  # type: ignore[misc]
         configure_logs()
-        self._plan = plan
-        self._hub = ray.get_actor(calls.HUB)
-        self._url: str | None = None
-        self._hub_failure: PasserbyError | None = None
-        self._pools: dict[str, ReplicaPool] = {}
-        self._crews: dict[str, Crew] = {}
+        self._plan, alive = plan_store.load(), set(ray.util.list_named_actors())
+        self._news, self._round = asyncio.Event(), asyncio.Event()
+        self._hub = HubLink()
+        self._pools = PoolSet(self._plan, alive, self._news.set)
+        self._crews = Crews(self._plan, alive, self._news.set)
+        self._sharing = Sharing()
+        self._nodes: list[Node] = []
         self._demand: Demand | None = None
         self._cuts: dict[str, tuple[Cut, ...]] = {}
-        self._change = asyncio.Event()
+        self._unattended_s = 0.0
         self._stopping = False
-        self._tasks = [
-            asyncio.create_task(self._supervise()),
-            asyncio.create_task(self._follow_hub()),
-        ]
+        self._tasks = [asyncio.create_task(loop()) for loop in (self._supervise, self._follow_hub)]
 
     async def apply(self, plan: Plan) -> None:
-        self._plan = plan
-        self._reconcile()
-        for crew in self._crews.values():
-            crew.configure(plan)
+        """Takes up an edit once its new pools have loaded. If one fails, nothing changes."""
+        await self._pools.change_to(plan)
+        if not self._stopping:
+            plan_store.save(plan)
+            self._plan = plan
+            self._crews.apply(plan)
+            self._reconcile()
 
-    async def orders(self, camera: str, crew: str, node_id: str, known: bytes) -> bytes:
+    async def refuse(self, reason: str) -> None:
+        if not self._stopping:
+            self._plan = self._plan.refused(reason)
+            plan_store.save(self._plan)
+
+    async def orders(self, camera: str, crew: str, node: str, known: bytes) -> bytes:
         """A camera's long poll: returns when its orders differ from those that it knows."""
+        if (held := self._crews.active.get(camera)) and held.id == crew and not held.started:
+            held.node, held.started = node, True
+            self._news.set()
+        current: Orders = unpack(known)
         with suppress(TimeoutError):
             async with asyncio.timeout(POLL_S):
-                while (orders := pack(self._orders(camera))) == known:
-                    await self._change.wait()
-                return orders
+                while current.stop or (orders := self._orders(camera, crew) or current) == current:
+                    await self._round.wait()
+                return pack(orders)
         return known
 
     async def progress(self, wait_s: float) -> Progress:
+        """Waits that long for news. The call also tells that the site's command is there."""
+        self._unattended_s = 0.0
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._change.wait(), wait_s)
-        crews, pools = self._crews.values(), self._pools.values()
-        ready = self._demand is not None and all(pool.traits for pool in pools)
-        failures = [self._hub_failure, *(pool.failure for pool in pools)]
-        failures += [crew.failure for crew in crews if self._plan.replay]
+            await asyncio.wait_for(self._round.wait(), wait_s)
+        pools, ended = self._pools.current.values(), self._crews.finished.values()
+        failures = [self._hub.failure, *(p.failure for p in pools), *(c.failure for c in ended)]
         return Progress(
-            self._url,
-            ready,
+            self._hub.url,
+            self._demand is not None and all(pool.traits for pool in pools),
             next(filter(None, failures), None),
-            finished=bool(crews) and all(crew.finished for crew in crews),
-            records=sum(c.records for c in self._demand.cameras.values()) if self._demand else 0,
-            warnings=tuple(crew.warning for crew in crews if crew.warning),
+            finished=self._stopping or len(ended) == len(self._plan.topology.cameras),
+            records=self._demand.records if self._demand else 0,
+            warnings=tuple(crew.warning for crew in ended if crew.warning),
+            problems=self._problems(),
         )
 
+    async def unattended_s(self) -> bytes:
+        return pack(self._unattended_s)
+
     async def stop(self) -> None:
-        """Ends every actor but itself, once what they hold is written."""
+        """Returns when what the cameras and the hub hold is written."""
         self._stopping = True
         for task in self._tasks:
             task.cancel()
-        self._changed()
-        if running := [crew.running for crew in self._crews.values() if crew.running]:
+        self._end_round()
+        if running := [crew.running for crew in self._crews.everyone if crew.started]:
             await asyncio.wait(running, timeout=FAREWELL_S)
-        with suppress(RayError):
-            await self._hub.stop.remote()
+        await self._hub.stop()
 
     async def _supervise(self) -> None:
         while True:
+            self._news.clear()
             try:
                 self._reconcile()
             except Exception:
                 log.exception("cannot supervise")
+            await asyncio.sleep(0.02)  # news comes in bursts
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._change.wait(), 1)
+                await asyncio.wait_for(self._news.wait(), ROUND_S)
 
     def _reconcile(self) -> None:
-        plan, alive = self._plan, set(ray.util.list_named_actors())
-        pools, self._pools = self._pools, {}
-        for name, spec in plan.topology.pools.items():
-            if name not in pools or pools[name].family != pool_family(name, spec):
-                pools[name] = ReplicaPool(name, spec, plan.replay, self._changed)
-            self._pools[name] = pools[name]
-            pools[name].spec = spec
-            pools[name].reconcile(alive)
-        crews, self._crews = self._crews, {}
-        room = ray.cluster_resources()["CPU"] if plan.replay else len(plan.topology.cameras)
-        for name in plan.topology.cameras:
-            if name not in crews or crews[name].family != crew_family(name, plan):
-                crews[name] = Crew(name, plan, self._hub)
-            self._crews[name] = crews[name]
-            if room > 0:
-                crews[name].reconcile(alive)
-                room -= not crews[name].finished
-        holders = [*self._pools.values(), *self._crews.values()]
-        for name in alive - {calls.HUB, calls.SUPERVISOR}.union(*(each.names for each in holders)):
+        plan, crews, alive = self._plan, self._crews, set(ray.util.list_named_actors())
+        if plan.cluster or not self._nodes:
+            self._nodes = list_nodes(cluster=plan.cluster)
+        crews.reconcile(alive, self._nodes, self._demand.paused if self._demand else ())
+        cameras = {name: crew.node for name, crew in crews.active.items()}
+        sound = [node for node in self._nodes if node.id not in crews.suspect_nodes]
+        self._pools.reconcile(alive, sound, cameras)
+        held = self._pools.names.union(*(crew.names for crew in crews.everyone))
+        for name in alive - held - {calls.HUB, calls.SUPERVISOR}:
             spawning.kill(name)
+        self._end_round()
+
+    def _end_round(self) -> None:
+        self._round.set()
+        self._round = asyncio.Event()
 
     async def _follow_hub(self) -> None:
-        measured_s, usage = time.monotonic(), dict[str, Usage]()
         while True:
-            try:
-                demand = await self._sync()
-            except RayError as error:
-                self._hub_failure = spawning.as_failure(error, "The hub")
-                self._changed()
-                await asyncio.sleep(1)
-                continue
-            self._demand, self._hub_failure = demand, None
-            self._cuts |= demand.cuts
-            usage |= {pool: usage.get(pool, Usage()) + used for pool, used in demand.usage.items()}
-            if (elapsed_s := time.monotonic() - measured_s) >= 1:
-                for name, pool in self._pools.items():
-                    pool.measure(usage.get(name, Usage()), elapsed_s)
-                measured_s, usage = time.monotonic(), {}
-            self._changed()
+            if demand := await self._hub.sync(self._plan, self._supervision()):
+                self._demand = demand
+                self._cuts |= demand.cuts
+                if demand.elapsed_s:
+                    self._measure(demand)
+            self._news.set()
+            self._unattended_s += min(demand.elapsed_s, MAX_TICK_S) if demand else 0.5
+            if self._plan.cluster and not self._plan.detached and self._unattended_s > ABANDONED_S:
+                self._leaving = asyncio.create_task(self._remove_site())
+                return
 
-    async def _sync(self) -> Demand:
-        """Exchanges news with the hub, and brings whichever has the older plan up to date."""
-        while True:
-            news = Supervision(
-                {name: pool.status() for name, pool in self._pools.items()},
-                {name: crew.restarts for name, crew in self._crews.items()},
-                problems=tuple(str(pool.failure) for pool in self._pools.values() if pool.failure),
-            )
-            demand: Demand | None = unpack(await self._hub.sync.remote(pack(news)))
-            if demand and demand.revision == self._plan.revision:
-                return demand
-            if demand and demand.revision > self._plan.revision:
-                await self.apply(await self._hub.plan.remote())
-            self._url = await self._hub.apply.remote(self._plan)
+    def _measure(self, demand: Demand) -> None:
+        if self._pools.can_detect:
+            self._crews.hear(demand.work, min(demand.elapsed_s, MAX_TICK_S))
+        self._pools.measure(demand.work, demand.elapsed_s)
+        if self._plan.replay:
+            return
+        replicas = {pool.name: len(pool.serving) for pool in self._pools.always}
+        before = self._sharing.level
+        self._sharing.measure(self._plan.topology, demand.work, demand.elapsed_s, replicas)
+        if before is None and self._sharing.level is not None:
+            log.warning("overloaded, so cameras lose frame rate")
+        elif before is not None and self._sharing.level is None:
+            log.info("no longer overloaded")
 
-    def _orders(self, camera: str) -> Orders:
-        topology, demand = self._plan.topology, self._demand
-        if self._stopping or camera not in topology.cameras:
-            return Orders({}, topology.latency_s, stop=True)
-        turn = list(topology.cameras).index(camera)
-        routes = {name: route for name, pool in self._pools.items() if (route := pool.route(turn))}
-        return Orders(
-            routes,
-            topology.latency_s,
-            watched=demand.watched.get(camera, ()) if demand else (),
-            paused=demand is not None and camera in demand.paused,
-            cuts=self._cuts.get(camera, ()),
+    async def _remove_site(self) -> None:
+        log.warning("stopping the site, whose command is gone")
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.stop(), ABANDONED_S)
+        plan_store.forget()
+        for name in sorted(ray.util.list_named_actors(), key=lambda n: n == calls.SUPERVISOR):
+            spawning.kill(name)
+
+    def _supervision(self) -> Supervision:
+        crews, pools = self._crews, self._pools.current
+        cameras = Counter(crew.node for crew in crews.active.values())
+        replicas = Counter(node for pool in pools.values() for node in pool.serving.values())
+        return Supervision(
+            {name: pool.status() for name, pool in pools.items()},
+            dict(crews.restarts),
+            crews.unplaced,
+            tuple(crew.id for crew in crews.retiring),
+            tuple(
+                NodeStatus(n.address, n.cpus, cameras[n.id], replicas[n.id]) for n in self._nodes
+            ),
+            self._problems(),
         )
 
-    def _changed(self) -> None:
-        self._change.set()
-        self._change = asyncio.Event()
+    def _problems(self) -> tuple[str, ...]:
+        problems = [pool.problem() for pool in self._pools.current.values()]
+        if (level := self._sharing.level) is not None:
+            held = (
+                f"Overloaded: busy cameras get {level:.2g} frames a second, times their priority."
+            )
+            cause = "" if any(problems) else " The CPU is short. Add a node, or lower detect_fps."
+            problems.append(held + cause)
+        if not any(node.cpus for node in self._nodes):
+            problems.append("No node with a CPU has joined the cluster. Start a worker.")
+        return tuple(filter(None, problems))
+
+    def _orders(self, camera: str, crew: str) -> Orders | None:
+        """None until there is something to go by: a file must not play to nobody."""
+        topology, demand, held = self._plan.topology, self._demand, self._crews.active.get(camera)
+        if self._stopping or not held or held.id != crew:
+            return STOP
+        if demand is None or camera in demand.paused or not self._pools.can_detect:
+            return None
+        return Orders(
+            self._pools.routes(camera),
+            topology.latency_s,
+            self._sharing.max_fps(topology, camera),
+            demand.watched.get(camera, ()),
+            self._cuts.get(camera, ()),
+        )

@@ -5,50 +5,59 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from passerby.pipeline.reports import Report, Vitals
+from passerby.pipeline.supervision import Work
 from passerby.records import Record
 from passerby.status import CameraStatus, Health
 
 SILENT_S = 6.0  # three heartbeats
 WINDOW_S = 6.0  # over which rates and delays are taken
+TARDY = 1.25  # times `latency_s`
 
 
 class CameraOverview:
     def __init__(self) -> None:
-        self._crew = ""
+        self.crew = ""
         self._vitals = Vitals()
         self._heard_s: float | None = None
+        self._latency_s = 0.0
         self._last: Record | None = None
         self._progress: deque[tuple[float, int]] = deque(maxlen=100)
         self._delays: deque[tuple[float, float]] = deque(maxlen=100)
-        self._records = 0
+        self.records = 0
         self._counts: Counter[str] = Counter()
         self._earlier: Counter[str] = Counter()
 
-    def add(self, report: Report, shown: Sequence[Record], now_s: float) -> None:
+    def add(self, report: Report, shown: Sequence[Record], latency_s: float, now_s: float) -> Work:
         """Takes in a report, and its records as filtered by the camera's threshold."""
-        if report.crew != self._crew:
-            self._crew, self._earlier = report.crew, self._earlier + self._counts
+        before, vitals = self._vitals, report.vitals
+        if report.crew != self.crew:
+            self.crew, self._earlier = report.crew, self._earlier + self._counts
             self._progress.clear()
-        vitals = self._vitals = report.vitals
+            before, self._last = vitals, None
+        self._vitals = vitals
         self._counts = Counter(
             shed=vitals.shed + report.dropped,
             late=report.late,
             damaged=vitals.damaged,
             reconnects=vitals.reconnects,
         )
-        self._heard_s = now_s
+        self._heard_s, self._latency_s = now_s, latency_s
         self._progress.append((now_s, vitals.frames))
-        self._records += len(shown)
+        self.records += len(shown)
         if shown:
             self._last = shown[-1]
             self._delays.append((now_s, max(report.ages_s)))
+        tardy = max(report.ages_s, default=0) > TARDY * latency_s
+        stirred, shed = vitals.stirred - before.stirred, vitals.shed - before.shed
+        return Work(report.crew, 1, tardy, stirred, shed, report.usage)
 
-    def status(self, now_s: float) -> CameraStatus:
-        health, counts = self._health(now_s), self._earlier + self._counts
+    def status(self, now_s: float, health: Health | None = None) -> CameraStatus:
+        """`health` is for a camera that has no actors to give their own."""
+        health, counts = health or self._health(now_s), self._earlier + self._counts
         status = CameraStatus(
             health.state,
             health.reason,
-            records=self._records,
+            records=self.records,
             decoder=self._vitals.decoder,
             node=self._vitals.node,
             shed=counts["shed"],
@@ -68,7 +77,7 @@ class CameraOverview:
         health = self._vitals.health
         if self._heard_s is None or health.state == "ended":
             return health
-        if now_s - self._heard_s > SILENT_S + self._last_delay_s():
+        if now_s - self._heard_s > SILENT_S + self._latency_s:
             return Health("offline", "its actors have stopped reporting, and will be replaced.")
         if health.state != "live":
             return health

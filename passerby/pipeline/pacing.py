@@ -15,6 +15,7 @@ class Ration:
     """Holds a camera to its share of frames under overload. Still frames are free."""
 
     def __init__(self) -> None:
+        self.stirred = 0
         self._credit = 0.0
         self._at_s = 0.0
 
@@ -29,7 +30,9 @@ class Ration:
         return [frames[(n + 1) * len(frames) // count - 1] for n in range(count)]
 
     def charge(self, batch: Batch) -> None:
-        self._credit -= sum(not stamp.still for stamp in batch.stamps)
+        stirred = sum(not stamp.still for stamp in batch.stamps)
+        self._credit -= stirred
+        self.stirred += stirred
 
 
 class Thinning:

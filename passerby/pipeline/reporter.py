@@ -76,9 +76,11 @@ class Reporter:
             held.clear()
         return report
 
-    def put_back(self, report: Report) -> None:
-        """The hub did not acknowledge a report. Its records may be written, so they are let go."""
-        self._dropped += len(report.records)
+    def put_back(self, report: Report, *, maybe_written: bool) -> None:
+        """The hub did not acknowledge a report. Records that it may have written are let go."""
+        held = [*(() if maybe_written else report.records), *self._records]
+        self._dropped += len(report.records) + len(self._records) - min(len(held), MAX_RECORDS)
+        self._records = deque(held, maxlen=MAX_RECORDS)
         events = {each.id: each for each in report.kept if isinstance(each, Event)}
         self._events = events | self._events
         self.keep(each for each in report.kept if isinstance(each, Media))

@@ -21,6 +21,8 @@ class Vitals:
     reconnects: int = 0
     decoder: str = ""
     node: str = ""
+    stirred: int = 0
+    """Those of `frames` that were not still."""
 
 
 @message
@@ -49,8 +51,12 @@ class Usage:
     service_s: float = 0.0
     waited_s: float = 0.0
     """Queued or travelling."""
-    overdue: int = 0
-    """Looks that were not answered in time."""
+    late: int = 0
+    """Those of `looks` whose answer came after its frames' records."""
+    failed: int = 0
+    """Those of `looks` that got no answer."""
+    unanswered: int = 0
+    """Looks whose deadline has passed, and whose answer may yet come."""
     refused: int = 0
     """Looks that found no replica with room."""
 

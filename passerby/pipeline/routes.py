@@ -34,7 +34,6 @@ class Orders:
     """Its share of frames, while the pools are overloaded."""
     watched: tuple[str, ...] = ()
     """Some of `main`, `sub` and `layers`."""
-    paused: bool = False
     cuts: tuple[Cut, ...] = ()
     """For its latest `camera` event."""
     stop: bool = False

@@ -1,27 +1,61 @@
 """What the supervisor and the hub tell each other, once a second."""
 
+from dataclasses import field
+from typing import Self
+
 from passerby.events.event import Cut
 from passerby.pipeline.reports import Usage
-from passerby.status import CameraStatus, NodeStatus, PoolStatus
+from passerby.status import NodeStatus, PoolStatus
 from passerby.wire import message
 
 
 @message
 class Supervision:
-    pools: dict[str, PoolStatus]
-    restarts: dict[str, int]
+    pools: dict[str, PoolStatus] = field(default_factory=dict)
+    restarts: dict[str, int] = field(default_factory=dict)
     """Of each camera's actors."""
+    unplaced: dict[str, str] = field(default_factory=dict)
+    """Why each camera that has no node has none."""
+    retiring: tuple[str, ...] = ()
+    """Crews that have been replaced, and may still have events to hand in."""
     nodes: tuple[NodeStatus, ...] = ()
     problems: tuple[str, ...] = ()
 
 
 @message
+class Work:
+    """What a camera has reported over some time."""
+
+    crew: str = ""
+    reports: int = 0
+    tardy: int = 0
+    """Reports with a record that was well past `latency_s`."""
+    frames: int = 0
+    """Analysed, and not still."""
+    shed: int = 0
+    usage: dict[str, Usage] = field(default_factory=dict)
+
+    def __add__(self, later: Self) -> Self:
+        usage = self.usage | {
+            pool: self.usage[pool] + used if pool in self.usage else used
+            for pool, used in later.usage.items()
+        }
+        return type(self)(
+            later.crew,
+            self.reports + later.reports,
+            self.tardy + later.tardy,
+            self.frames + later.frames,
+            self.shed + later.shed,
+            usage,
+        )
+
+
+@message
 class Demand:
-    revision: int
-    """Of the plan that the hub has."""
-    usage: dict[str, Usage]
-    """Of each pool, since the last Demand."""
-    cameras: dict[str, CameraStatus]
+    work: dict[str, Work]
+    """Of the cameras that have reported since the last Demand that had an `elapsed_s`."""
+    elapsed_s: float
+    records: int
     watched: dict[str, tuple[str, ...]]
     paused: tuple[str, ...]
     cuts: dict[str, tuple[Cut, ...]]

@@ -28,7 +28,42 @@ def until(condition, timeout_s=120):
 
 
 def read_records(path):
-    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+    """Leaves out a last line that is being written."""
+    lines = path.read_text().split("\n")[:-1] if path.exists() else []
+    return [json.loads(line) for line in lines]
+
+
+def passerby(*arguments, **options):
+    command = [PASSERBY, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=200, **options)
+
+
+def descendants(pid, title=""):
+    """The processes under that one whose title has that text, such as DetectorActor."""
+    found = []
+    with suppress(psutil.NoSuchProcess):
+        for child in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                if is_running(child) and title in " ".join(child.cmdline()):
+                    found.append(child)
+    return found
+
+
+def ray_folder(pid):
+    """Where the Ray under that process keeps its logs."""
+    arguments = descendants(pid, "raylet")[0].cmdline()
+    return Path(next(a for a in arguments if a.startswith("--session_dir=")).partition("=")[2])
+
+
+def all_that_others_see(pid):
+    """The titles of a command's processes, and all of its Ray's logs."""
+    titles = []
+    for process in (psutil.Process(pid), *descendants(pid)):
+        with suppress(psutil.Error):
+            titles += process.cmdline()
+    logs = [path for path in (ray_folder(pid) / "logs").rglob("*") if path.is_file()]
+    assert any(path.name.startswith("gcs_server") for path in logs)
+    return "\n".join([*titles, *(path.read_text(errors="replace") for path in logs)])
 
 
 def is_running(process):
@@ -96,15 +131,21 @@ class RunningSite:
 
         until(live)
 
+    def await_records(self, camera, accept=lambda record: not record["unknown"]):
+        """The first record of that camera from now on that `accept` takes."""
+        known = len(self.records())
+        return until(
+            lambda: next(
+                (r for r in self.records()[known:] if r["camera"] == camera and accept(r)), None
+            )
+        )
+
+    def edit(self, topology):
+        self.topology.with_suffix(".new").write_text(topology)
+        self.topology.with_suffix(".new").replace(self.topology)
+
     def records(self):
         return read_records(self.out)
 
     def processes(self, title=""):
-        """The site's own processes whose title has that text, such as DetectorActor."""
-        found = []
-        with suppress(psutil.NoSuchProcess):
-            for child in psutil.Process(self.process.pid).children(recursive=True):
-                with suppress(psutil.Error):
-                    if is_running(child) and title in " ".join(child.cmdline()):
-                        found.append(child)
-        return found
+        return descendants(self.process.pid, title)

@@ -1,0 +1,30 @@
+"""Finds a site on a cluster, with no help from the command that started it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from actors.runtime import ray_runtime
+from passerby.errors import InputError, PasserbyError
+from passerby.topology_file import load_topology, topology_path
+
+NAMESPACE = "passerby/site/"
+
+
+@contextmanager
+def site_on(address: str, wanted: str | None) -> Iterator[str]:
+    """Connects, and gives the namespace of the site with that name or topology, or the only one."""
+    if wanted and (path := topology_path([wanted])):
+        wanted = load_topology(path).name
+    with ray_runtime("passerby/visitor", address):
+        from actors.site import namespaces  # Ray may be imported only now
+
+        names = sorted(n.removeprefix(NAMESPACE) for n in namespaces() if n.startswith(NAMESPACE))
+        if not names:
+            raise PasserbyError("No site is running on this cluster.")
+        if wanted is None and len(names) > 1:
+            raise InputError(f"Several sites are running: {', '.join(names)}. Give one's name.")
+        if wanted is not None and wanted not in names:
+            raise PasserbyError(
+                f"{wanted}: no such site is running. These are: {', '.join(names)}."
+            )
+        yield NAMESPACE + (wanted or names[0])

@@ -1,0 +1,77 @@
+"""The supervisor's hold on a camera's two actors, which live and die together."""
+
+import asyncio
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self
+
+import ray
+from ray.exceptions import RayError
+
+from actors import calls, spawning
+from actors.camera import CameraActor
+from actors.fusion import FusionActor
+from passerby.errors import PasserbyError
+from passerby.pipeline.plan import Plan
+
+# Changing these needs no new connection to the camera.
+_LIVE_KEYS = {"zones", "lines", "masks", "min_score", "priority"}
+
+
+def crew_family(name: str, plan: Plan) -> str:
+    camera = plan.topology.cameras[name]
+    password = camera.password and camera.password.get_secret_value()
+    # The token salts the digest, which shows in Ray's logs.
+    return spawning.family(
+        "camera", name, (camera.model_dump(exclude=_LIVE_KEYS), password, plan.token)
+    )
+
+
+def fusion_of(camera_actor: str) -> str:
+    return "fusion" + camera_actor.removeprefix("camera")
+
+
+class Crew:
+    def __init__(self, id: str, camera: str | None, plan: Plan, on_end: Callable[[], None]) -> None:
+        """Takes hold of actors that exist. `id` is the camera actor's name."""
+        self.id, self.camera = id, camera
+        self.names = {id, fusion_of(id)}
+        self.node: str | None = None
+        self.started = False
+        """It has asked for orders."""
+        self.heard = False
+        """The hub has had a report from it."""
+        self.age_s = self.silent_s = 0.0
+        """Both count only time in which it could have been heard."""
+        self.deadline_s = math.inf
+        self.cut_off = False
+        self.warning: str | None = None
+        self.failure: PasserbyError | None = None
+        self.running = asyncio.create_task(self._run(plan.replay))
+        self.running.add_done_callback(lambda _: on_end())
+
+    @classmethod
+    def spawn(
+        cls, camera: str, plan: Plan, node: str, skip: int, on_end: Callable[[], None]
+    ) -> Self:
+        name, topology = spawning.new_name(crew_family(camera, plan)), plan.for_camera(camera)
+        hub, there = ray.get_actor(calls.HUB), spawning.on_node(node)
+        fusion = spawning.spawn(
+            FusionActor, fusion_of(name), camera, name, topology, hub, plan.replay, skip, **there
+        )
+        spawning.spawn(CameraActor, name, camera, name, topology, fusion, **there)
+        crew = cls(name, camera, plan, on_end)
+        crew.node = node
+        return crew
+
+    def configure(self, plan: Plan) -> None:
+        with suppress(ValueError):  # it has died, and the next will get the plan
+            if self.camera is not None:
+                ray.get_actor(fusion_of(self.id)).configure.remote(plan.for_camera(self.camera))
+
+    async def _run(self, replay: bool) -> None:
+        try:
+            self.warning = await ray.get_actor(self.id).run.remote(replay)
+        except (RayError, ValueError) as error:
+            self.failure = spawning.as_failure(error, f"The camera {self.camera}")

@@ -1,0 +1,105 @@
+"""Shares frames between cameras when there is not room for all.
+
+One number does it, the level: a camera may have `level × priority` frames a second analysed. One
+that wants less keeps all of its own, and the rest is divided among the others.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from passerby.pipeline.supervision import Work
+from passerby.topology import Topology
+
+WINDOW_S = 3.0
+TARGET_USE = 0.8  # of the replicas' time
+FULL_USE = 0.9
+LATE_SHARE = 0.1  # of looks or reports. More than this is overload, and not a stumble
+CAUTIOUS_GAIN, BOLD_GAIN = 1.12, 2.0  # for the level in one window
+CAUTIOUS_WINDOWS = 8  # after lateness
+DEAD_BAND = 0.05  # a change of level wakes every camera
+MIN_FPS = 0.1
+
+
+@dataclass(frozen=True)
+class Claim:
+    priority: float
+    fps: float
+
+
+def fair_level(claims: Sequence[Claim], total_fps: float) -> float | None:
+    """The level at which the claims add up to the total (weighted max-min); None if all fit."""
+    priorities = sum(claim.priority for claim in claims)
+    for claim in sorted(claims, key=lambda claim: claim.fps / claim.priority):
+        if claim.fps * priorities > total_fps * claim.priority:
+            return total_fps / priorities
+        total_fps, priorities = total_fps - claim.fps, priorities - claim.priority
+    return None
+
+
+class Sharing:
+    """Sets the level from how busy the pools are, and from whether records are on time."""
+
+    def __init__(self) -> None:
+        self.level: float | None = None
+        """None while every frame fits."""
+        self._work: dict[str, Work] = {}
+        self._elapsed_s = 0.0
+        self._calm = CAUTIOUS_WINDOWS
+
+    def max_fps(self, topology: Topology, name: str) -> float | None:
+        camera = topology.cameras[name]
+        if self.level is None or self.level * camera.priority >= camera.detect_fps:
+            return None
+        return max(self.level * camera.priority, MIN_FPS)
+
+    def measure(
+        self,
+        topology: Topology,
+        work: Mapping[str, Work],
+        elapsed_s: float,
+        replicas: Mapping[str, int],
+    ) -> None:
+        """Takes in each camera's work. `replicas` counts those of the `when: always` pools."""
+        for name, done in work.items():
+            self._work[name] = self._work[name] + done if name in self._work else done
+        self._elapsed_s += elapsed_s
+        if self._elapsed_s >= WINDOW_S:
+            self._work = {name: w for name, w in self._work.items() if name in topology.cameras}
+            self._adjust(topology, *self._strain(replicas))
+            self._work, self._elapsed_s = {}, 0.0
+
+    def _strain(self, replicas: Mapping[str, int]) -> tuple[float, float]:
+        """The busiest pool's share of its time, and the share of the work that was late."""
+        total = sum(self._work.values(), Work())
+        used = [(total.usage[pool], n) for pool, n in replicas.items() if n and pool in total.usage]
+        use = max((usage.service_s / self._elapsed_s / n for usage, n in used), default=0.0)
+        late = [usage.late / usage.looks for usage, _ in used if usage.looks]
+        return use, max([*late, total.tardy / max(total.reports, 1)])
+
+    def _adjust(self, topology: Topology, use: float, late: float) -> None:
+        troubled, again = late > LATE_SHARE, self._calm == 0
+        self._calm = 0 if troubled else self._calm + 1
+        total_fps = sum(work.frames for work in self._work.values()) / self._elapsed_s
+        if not use or not total_fps:  # nothing moves, or nothing answers: neither is overload
+            if not any(work.shed for work in self._work.values()):
+                self.level = None
+            return
+        if self.level is None and use < FULL_USE and not (troubled and again):
+            return
+        claims = [
+            Claim(
+                camera.priority, camera.detect_fps if work.shed else work.frames / self._elapsed_s
+            )
+            for name, work in self._work.items()
+            for camera in [topology.cameras[name]]
+        ]
+        gain = min(TARGET_USE / use, 1 / (1 + late / 2)) if troubled else TARGET_USE / use
+        level = fair_level(claims, total_fps * gain)
+        if self.level is not None and any(work.shed for work in self._work.values()):
+            rise = CAUTIOUS_GAIN if self._calm < CAUTIOUS_WINDOWS else BOLD_GAIN
+            ceiling = self.level * (1 if late > LATE_SHARE / 3 else rise)
+            level = ceiling if level is None else min(level, ceiling)
+        if level is not None:
+            level = max(level, MIN_FPS / max(claim.priority for claim in claims))
+        if level is None or self.level is None or abs(level / self.level - 1) > DEAD_BAND:
+            self.level = level
