@@ -25,7 +25,7 @@ from passerby.video.recording import Recording
 from tests.video.clips import VARIANTS, write_variant
 
 TOLERANCE = 0.05
-CAMERAS_AT_ONCE = 6
+CAMERAS_AT_ONCE = 11
 
 
 def detect(cameras: dict[str, dict], folder: Path) -> list[dict]:
