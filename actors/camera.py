@@ -1,5 +1,6 @@
 """One camera's actor. It lives inside one long call, where Ray costs it least."""
 
+from actors import ray_logs
 from actors.calls import Actor
 from passerby.logs import configure_logs
 from passerby.topology import Topology
@@ -8,6 +9,7 @@ from passerby.topology import Topology
 class CameraActor:
     def __init__(self, name: str, crew: str, topology: Topology, fusion: Actor) -> None:
         configure_logs()
+        ray_logs.prune()
         self._name, self._crew, self._topology, self._fusion = name, crew, topology, fusion
         self._has_run = False
 

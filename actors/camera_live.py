@@ -50,7 +50,7 @@ class _Loop:
     def __init__(self, name: str, source: LiveCamera, dispatch: Dispatch) -> None:
         self._name, self._source, self._dispatch = name, source, dispatch
         self._hub = ray.get_actor(calls.HUB)
-        self._ration, self._thinning = Ration(), Thinning()
+        self._ration, self._thinning = Ration(random.random()), Thinning()
         self._in_flight: deque[tuple[Ref, list[Frame]]] = deque()
         self._feeds: dict[str, Feed] = {}
         self._plays: list[Ref] = []

@@ -18,7 +18,7 @@ import ray
 import structlog
 from ray.exceptions import RayError
 
-from actors import spawning
+from actors import ray_logs, spawning
 from actors.calls import Ref
 from actors.detector import DetectorActor
 from actors.segmentation import SegmentationActor
@@ -180,7 +180,7 @@ class ReplicaPool:
     async def _await_loading(self, replica: Replica) -> None:
         try:
             actor = ray.get_actor(replica.name)
-            replica.node = await actor.__ray_call__.remote(_node_of)
+            replica.node = await actor.__ray_call__.remote(_settle_in)
             if self._cluster and self._files is None:
                 self._files = ray.put(await asyncio.to_thread(shipping.packed, self.schedule.spec))
             async with asyncio.timeout(LOAD_S):
@@ -233,5 +233,7 @@ class ReplicaPool:
         del self._draining[name]
 
 
-def _node_of(_: object) -> str:
+def _settle_in(_: object) -> str:
+    """Runs in a new replica, and gives its node."""
+    ray_logs.prune()
     return str(ray.get_runtime_context().get_node_id())

@@ -14,8 +14,10 @@ HEARTBEAT_S = 2.0
 class Ration:
     """Holds a camera to its share of frames under overload. Still frames are free."""
 
-    def __init__(self) -> None:
+    def __init__(self, phase: float = 0.0) -> None:
+        """`phase`, from 0 to 1, keeps cameras with one share from all taking the same moment."""
         self.stirred = 0
+        self._phase = phase
         self._credit = 0.0
         self._at_s = 0.0
 
@@ -23,9 +25,9 @@ class Ration:
         """As many as the share allows, evenly spaced and ending with the newest."""
         elapsed_s, self._at_s = now_s - self._at_s, now_s
         if max_fps is None:
-            self._credit = len(frames)
+            self._credit = len(frames) + self._phase
             return list(frames)
-        self._credit = min(self._credit + max_fps * elapsed_s, len(frames) + 1)
+        self._credit = min(self._credit + max_fps * elapsed_s, len(frames) + 1 + self._phase)
         count = min(len(frames), math.floor(self._credit))
         return [frames[(n + 1) * len(frames) // count - 1] for n in range(count)]
 

@@ -75,7 +75,8 @@ def is_running(process):
 class RunningSite:
     """`passerby run` on a topology's text, in a folder of its own. Use it in a `with`."""
 
-    def __init__(self, folder, topology, *options, prefix=(), env=None):
+    def __init__(self, folder, topology, *options, prefix=(), env=None, echo=True):
+        self._echo = echo
         self.topology = folder / "topology.yaml"
         self.topology.write_text(topology)
         self.out, self.log = folder / "records.jsonl", folder / "log.txt"
@@ -107,7 +108,8 @@ class RunningSite:
                 process.kill()
         self.process.kill()
         self.process.wait()
-        print(self.log.read_text())  # pytest shows it if the test failed
+        if self._echo:
+            print(self.log.read_text())  # pytest shows it if the test failed
 
     def get(self, path):
         request = urllib.request.Request(

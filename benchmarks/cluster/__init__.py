@@ -1,0 +1,1 @@
+"""Benchmarks of whole sites, on one machine and on several."""

@@ -1,0 +1,87 @@
+"""Gives a site several times the work that it has room for, and reports who got what.
+
+    python -m benchmarks.overload [--video VIDEO.mp4] [--model hog] [--cameras 6]
+
+By default, one replica of a net that is held back to a set speed watches the simulated plaza. The
+last camera has twice the others' priority.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.cluster import slow_expert
+from benchmarks.cluster.sampling import arrival_s, footprint, machine_load, write_scene
+from tests.actors.sites import RunningSite
+
+SETTLE_S = 25
+LATENCY_S = 1.0
+
+
+def follow(site: RunningSite, seconds: float) -> tuple[list[dict], list[float], list[float]]:
+    """The records as they are written, how old each then is, and the site's memory."""
+    records, delays_s, megabytes, text = [], [], [], ""
+    processes, started_s = site.processes(), time.time()
+    with site.out.open() as file:
+        file.seek(site.out.read_bytes().rindex(b"\n") + 1)
+        while time.time() < started_s + seconds:
+            *lines, text = (text + file.read()).split("\n")
+            records += (new := [json.loads(line) for line in lines])
+            delays_s += [time.time() - arrival_s(record) for record in new]
+            if time.time() > started_s + 5 * len(megabytes):
+                megabytes.append(footprint(processes).megabytes)
+            time.sleep(0.02)
+    return records, delays_s, megabytes
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--video", type=Path)
+    parser.add_argument("--model", help="in place of the slowed net")
+    parser.add_argument("--s-per-megapixel", type=float, default=2.0)
+    parser.add_argument("--cameras", type=int, default=6)
+    parser.add_argument("--detect-fps", type=float, default=5)
+    parser.add_argument("--seconds", type=float, default=120)
+    given = parser.parse_args()
+    slowed = {"model": f"{slow_expert.__file__}:Slow"}
+    slowed["options"] = {"s_per_megapixel": given.s_per_megapixel}
+    with tempfile.TemporaryDirectory() as scratch:
+        video = given.video or write_scene(Path(scratch) / "plaza.mp4", [(24, True)])
+        names = [f"c{number}" for number in range(given.cameras)]
+        topology = {
+            "data_dir": "data",
+            "latency_s": LATENCY_S,
+            "camera_defaults": {"loop": True, "detect_fps": given.detect_fps},
+            "cameras": {
+                name: {"source": str(video.absolute()), "priority": 1 + (name == names[-1])}
+                for name in names
+            },
+            "detectors": {
+                "net": {"replicas": 1} | ({"model": given.model} if given.model else slowed)
+            },
+            "segmentation": {"use": "none"},
+        }
+        with RunningSite(Path(scratch), json.dumps(topology), echo=False) as site:
+            site.await_live()
+            time.sleep(SETTLE_S)
+            records, delays_s, megabytes = follow(site, given.seconds)
+            status = site.status()
+    answered = Counter(record["camera"] for record in records if not record["unknown"])
+    rates = [answered[name] / given.seconds for name in names]
+    print(machine_load(), *status["problems"], sep="\n")
+    print(f"Asked for {len(names) * given.detect_fps / sum(rates):.1f} times what was analysed")
+    print("Answered records a second:", ", ".join(f"{rate:.2f}" for rate in rates))
+    print(f"Fastest over slowest of equal priority: {max(rates[:-1]) / min(rates[:-1]):.2f}")
+    on_time = np.mean(np.array(delays_s) <= 1.5 * LATENCY_S)
+    print(f"Within 1.5 × latency_s: {on_time:.1%}; 95% within {np.percentile(delays_s, 95):.2f} s")
+    print(f"Answered by the detector: {answered.total() / len(records):.1%} of {len(records)}")
+    print("Memory every 15 s, MB:", " ".join(f"{each:.0f}" for each in megabytes[::3]))
+
+
+if __name__ == "__main__":
+    main()
