@@ -130,6 +130,7 @@ class _Loop:
             source.reconnects,
             source.decoder,
             stirred=self._ration.stirred,
+            cpu_s=time.process_time(),
         )
 
     def _play(self) -> None:

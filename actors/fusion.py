@@ -1,7 +1,7 @@
 """One camera's fusion actor. It owns the deadlines, and its return value steers the camera."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import ray
 
@@ -62,7 +62,8 @@ class FusionActor:
             self._reporter.close()
         elif not parcel.batch.stamps and not self._replay:
             self._reporter.idle()
-        self._report(parcel.vitals, closing=parcel.closing)
+        vitals = replace(parcel.vitals, cpu_s=parcel.vitals.cpu_s + time.process_time())
+        self._report(vitals, closing=parcel.closing)
         return pack(Feedback(self._fuser.steering(), self._reporter.take_cuts()))
 
     def _await_frames(self) -> None:

@@ -172,8 +172,10 @@ class SupervisorActor:
         if self._plan.replay:
             return
         replicas = {pool.name: len(pool.serving) for pool in self._pools.always}
+        hosts = {crew.node for crew in self._crews.active.values()}
+        cores = sum(max(node.cpus, 1) for node in self._nodes if node.id in hosts)
         before = self._sharing.level
-        self._sharing.measure(self._plan.topology, demand.work, demand.elapsed_s, replicas)
+        self._sharing.measure(self._plan.topology, demand.work, demand.elapsed_s, replicas, cores)
         if before is None and self._sharing.level is not None:
             log.warning("overloaded, so cameras lose frame rate")
         elif before is not None and self._sharing.level is None:

@@ -17,9 +17,9 @@ PATIENT = {
     # A node that is cut off for half a minute comes back with its events. Its cameras do not wait
     # for Ray's verdict: the supervisor moves them when they fall silent.
     "RAY_health_check_failure_threshold": "12",
-    # Under the newer autoscaler, no worker that is reached by SSH ever joins.
-    "RAY_enable_autoscaler_v2": "0",
 }
+# `ray up` asks for the newer autoscaler, under which workers that are reached by SSH fail to join.
+FORCED = {**isolation.EVERYWHERE, "RAY_enable_autoscaler_v2": "0"}
 
 
 def has_autoscaler() -> bool:
@@ -28,7 +28,7 @@ def has_autoscaler() -> bool:
 
 
 def node(options: Sequence[str]) -> None:
-    environment = {**isolation.FRUGAL, **PATIENT, **os.environ, **isolation.EVERYWHERE}
+    environment = {**isolation.FRUGAL, **PATIENT, **os.environ, **FORCED}
     defaults = {"--resources": json.dumps({"TPU": 0})}  # or Ray may ask a metadata address
     if "--head" in options:
         defaults["--include-dashboard"] = "false"

@@ -98,7 +98,13 @@ class SimulatedSite:
             work[name] += done
         started_s = time.process_time()
         self.pool.measure(work, 1.0, len(self._nodes))
-        self.sharing.measure(self.topology, work, 1.0, {self.pool.name: len(self.replicas)})
+        self.sharing.measure(
+            self.topology,
+            work,
+            1.0,
+            {self.pool.name: len(self.replicas)},
+            sum(node.cpus for node in self._nodes),
+        )
         self._resize()
         self.pool.balance({name: c.node for name, c in self._cameras.items()}, self.replicas)
         self.policy_s += time.process_time() - started_s

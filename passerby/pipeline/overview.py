@@ -49,7 +49,7 @@ class CameraOverview:
             self._delays.append((now_s, max(report.ages_s)))
         tardy = max(report.ages_s, default=0) > TARDY * latency_s
         stirred, shed = vitals.stirred - before.stirred, vitals.shed - before.shed
-        return Work(report.crew, 1, tardy, stirred, shed, report.usage)
+        return Work(report.crew, 1, tardy, stirred, shed, report.usage, vitals.cpu_s - before.cpu_s)
 
     def status(self, now_s: float, health: Health | None = None) -> CameraStatus:
         """`health` is for a camera that has no actors to give their own."""

@@ -23,6 +23,8 @@ class Vitals:
     node: str = ""
     stirred: int = 0
     """Those of `frames` that were not still."""
+    cpu_s: float = 0.0
+    """The camera actor's, to which fusion adds its own."""
 
 
 @message

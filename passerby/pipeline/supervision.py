@@ -34,6 +34,7 @@ class Work:
     """Analysed, and not still."""
     shed: int = 0
     usage: dict[str, Usage] = field(default_factory=dict)
+    cpu_s: float = 0.0
 
     def __add__(self, later: Self) -> Self:
         usage = self.usage | {
@@ -47,6 +48,7 @@ class Work:
             self.frames + later.frames,
             self.shed + later.shed,
             usage,
+            self.cpu_s + later.cpu_s,
         )
 
 

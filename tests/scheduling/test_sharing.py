@@ -77,18 +77,29 @@ def test_a_pool_grows_out_of_overload_and_says_what_is_short_until_then():
     assert "needs 4 replicas and has 2: no node has a free core" in site.pool.shortage(2, True)
 
 
-def test_late_records_are_overload_even_where_the_pools_have_time():
-    site, sharing = topology([1, 1]), Sharing()
-    work = Work("crew", 5, 3, 15, 0, {"net": Usage(5, 15, service_s=0.1)})
-    levels = []
-    for _ in range(2):
-        sharing.measure(site, {"c0": work, "c1": work}, 3, {"net": 1})
+def levels_while_late(cpu_s):
+    """Most records are late, window after window, while the pool has time to spare."""
+    site, sharing, levels = topology([1, 1]), Sharing(), []
+    for _ in range(20):
+        frames = round(3 * min(sharing.level or 5, 5))
+        work = Work("crew", 5, 3, frames, 15 - frames, {"net": Usage(5, frames, 0.1)}, cpu_s)
+        sharing.measure(site, {"c0": work, "c1": work}, 3, {"net": 1}, cores=2)
         levels.append(sharing.level)
-    assert levels == [None, pytest.approx(5 / 1.3)]
+    return levels
+
+
+def test_cameras_that_fill_the_cpu_themselves_are_slowed_but_only_as_far_as_helps():
+    levels = levels_while_late(cpu_s=2.5)
+    assert levels[:2] == [None, pytest.approx(5 / 1.3)]
+    assert 0.8 < min(levels[1:]) < 1.5
+
+
+def test_lateness_that_another_program_causes_costs_no_frames():
+    assert set(levels_while_late(cpu_s=0.1)) == {None}
 
 
 def test_a_dead_pool_is_not_overload():
     sharing, work = Sharing(), Work("crew", 5, 0, 6, 9, {"net": Usage(2, 6, failed=2)})
     for _ in range(5):
-        sharing.measure(topology([1]), {"c0": work}, 3, {"net": 1})
+        sharing.measure(topology([1]), {"c0": work}, 3, {"net": 1}, cores=2)
     assert sharing.level is None
