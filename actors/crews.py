@@ -13,7 +13,7 @@ from passerby.pipeline.supervision import Work
 from passerby.scheduling import placement
 from passerby.scheduling.placement import Node
 
-SILENT_S = 10.0  # beyond `latency_s`: five heartbeats
+SILENT_S = 8.0  # beyond `latency_s`: four heartbeats
 START_S = 90.0
 FAREWELL_S = 10.0  # to end its visits and cut their clips
 LINGER_S = 90.0  # for a node that was cut off to come back. After a minute, Ray gives it up

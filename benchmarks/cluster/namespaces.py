@@ -113,5 +113,5 @@ class Host:
 
     def power_off(self) -> None:
         self.plug(False)
-        self._first.kill()
+        self._unshare.kill()
         self._unshare.wait()
