@@ -12,6 +12,7 @@ EVERYWHERE = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_DISABLE_WORKER_LOG_PREFIX": "1",
     "RAY_DEDUP_LOGS": "0",
+    "RAY_SCHEDULER_EVENTS": "0",  # the site's status says what does not fit
 }
 
 FRUGAL = {

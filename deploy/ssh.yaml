@@ -36,5 +36,5 @@ head_start_ray_commands:
 
 worker_start_ray_commands:
   - ray stop
-  # The label lets a camera say `node: HOSTNAME`.
-  - passerby node --address=$RAY_HEAD_IP:6379 --labels=passerby=$(hostname -s)
+  # The label lets a camera say `node: HOSTNAME`. With --block, all of Ray ends once the head is gone.
+  - nohup setsid -f passerby node --block --address=$RAY_HEAD_IP:6379 --labels=passerby=$(hostname -s) > ~/node.log 2>&1
