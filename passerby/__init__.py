@@ -16,6 +16,7 @@ _MODULES = {
     "evaluation.learning": ("Lesson",),
     "evaluation.mot": ("read_mot", "write_mot"),
     "evaluation.plots": ("plot_curves",),
+    "events.queries": ("EventLog", "Filter"),
     "experts.expert": ("Calibration", "Expert", "Traits"),
     "experts.loading": ("load_expert",),
     "experts.silhouette": ("Silhouette",),

@@ -12,7 +12,7 @@ SIDE_MARGIN = 0.2  # of the person's height: context for the detector, and room 
 END_MARGIN = 0.16
 PERSON_WIDTH = 0.35  # of the person's height
 MIN_PERSON_PX = 20  # enlarging anything smaller shows a detector nothing more
-AFFORDABLE = 7.0  # a frame whose crops cost less than this has them enlarged
+AFFORDABLE = 12.0  # a frame whose crops cost less than this has them enlarged
 MAX_SHARPENING = 1.35  # any more, and people are too large for the detectors
 SIMILAR = 1.5  # heights within this ratio can share a crop
 

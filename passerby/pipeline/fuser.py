@@ -129,12 +129,14 @@ class Fuser:
         tracks = self._tracker.see(found.boxes, plain, found.colours)
         patches = frame.views[SEGMENTATION].patches if SEGMENTATION in frame.views else ()
         checks = confidences(patches, found.boxes).tolist()
-        for track, votes, check in zip(tracks, found.votes.tolist(), checks, strict=True):
+        rows = zip(tracks, found.votes.tolist(), checks, doubt.in_the_clear(tracks), strict=True)
+        for track, votes, check, clear in rows:
             verdicts = doubt.standing(track, self._tracker.now_s)
             track.segmentation = verdicts.pop(SEGMENTATION, None if np.isnan(check) else check)
             cast = zip(found.experts, votes, strict=True)
             track.votes = verdicts | {expert: vote for expert, vote in cast if not np.isnan(vote)}
-            self._seen[track] = (frame.stamp.pts_s, track.box)
+            if clear:
+                self._seen[track] = (frame.stamp.pts_s, track.box)
         self._judge(tracks)
         crops = [crop for view in views.values() for crop in view.crops]
         self._tracker.account(tracks, crops)

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from passerby.detections import Boxes, Floats, as_boxes, centres
+from passerby.detections import Boxes, Floats, areas, as_boxes, centres, intersections
 from passerby.tracking.track import Track
 
 # Costs are negative log-likelihoods, so that cues of different kinds add up.
-HEIGHT_SPREAD = 0.2  # of the logarithm of the height, between frames
-COLOUR_SPREAD = 9.0  # grey levels of mean difference that cost 1
+HEIGHT_SPREAD = 0.13  # of the logarithm of the height, between frames
+COLOUR_SPREAD = 4.0  # grey levels of mean difference that cost 1
 MAX_VARIANCE = 0.2  # square heights: however long someone is gone, they are not everywhere
-MAX_COST = 12.5
-UNCONFIRMED_COST = 2.5  # a doubtful track must not take a person from an established one
-WEAK_COST = 3.0  # for a detection that scores 0
+MAX_COST = 14.0
+OVERLAID = 0.4  # of the smaller box
+MAX_GROWTH = 0.7  # of the logarithm of the height
+SOUND = 0.4
+UNCONFIRMED_COST = 3.5  # a doubtful track must not take a person from an established one
+WEAK_COST = 4.0  # for a detection that scores 0
 
 
 def associate(
@@ -40,7 +43,12 @@ def associate(
         + WEAK_COST * (1 - scores)
         + np.array([[0 if track.confirmed else UNCONFIRMED_COST] for track in tracks])
     )
-    rows, columns = np.nonzero(cost < MAX_COST)
+    # Someone who turns, stoops or walks into the light may be unlike themselves in every way.
+    # If nobody likelier takes either, a track still gets the box that lies where it just was.
+    smaller = np.minimum(areas(expected)[:, None], areas(boxes))
+    overlaid = (intersections(expected, boxes) > OVERLAID * smaller) & (np.abs(growth) < MAX_GROWTH)
+    fresh = np.array([[not track.lost and track.belief > SOUND] for track in tracks])
+    rows, columns = np.nonzero((cost < MAX_COST) | (overlaid & fresh & (scores > SOUND)))
     order = np.argsort(cost[rows, columns], kind="stable")
     matched: dict[int, Track] = {}
     taken = set()

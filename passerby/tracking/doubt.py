@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from passerby.detections import Box, as_boxes
+from passerby.detections import Box, areas, as_boxes, intersections
 from passerby.fusion.candidates import confidences
 from passerby.fusion.mhsc import matches
 from passerby.messages import Doubt, View
@@ -12,6 +12,7 @@ from passerby.topology import SEGMENTATION
 from passerby.tracking.track import Track, Verdict
 
 WORTH_ASKING = 0.35  # no verdict would lift a weaker track to the threshold
+CLEAR_SHARE = 0.3  # of a box, in those of others
 CERTAIN = 0.75
 CHANGE_OF_MIND = 0.2  # a belief that has moved this far was about another view of the person
 ROUND_S = 1.5  # a camera asks about all its doubts at once, at most this often: calls are dear
@@ -41,6 +42,15 @@ class Doubts:
         if doubts:
             self._round_s = now_s
         return tuple(doubts)
+
+
+def in_the_clear(seen: Sequence[Track]) -> list[bool]:
+    """Whether each is free of known people. A verdict on a hidden one would outlast the hiding."""
+    boxes = as_boxes([track.box for track in seen])
+    known = np.array([track.confirmed for track in seen], bool) & ~np.eye(len(seen), dtype=bool)
+    shared = (intersections(boxes, boxes) * known).sum(axis=1)
+    clear: list[bool] = (shared <= CLEAR_SHARE * areas(boxes)).tolist()
+    return clear
 
 
 def _in_doubt(track: Track, pool: str, now_s: float) -> bool:

@@ -2,8 +2,8 @@
 
 from passerby.detections import Box
 
-BOX_NOISE = 0.04  # of a detector's box centre
-ACCELERATION = 0.28  # heights a second, gained or lost over a second
+BOX_NOISE = 0.05  # of a detector's box centre
+ACCELERATION = 0.18  # heights a second, gained or lost over a second
 FIRST_SPEED = 0.8  # heights a second: a new person may be walking in any direction
 SIZE_GAIN = 0.6
 

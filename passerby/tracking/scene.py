@@ -1,15 +1,22 @@
 """What a fixed camera adds to a detector's opinion, as odds: motion, and the usual height."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from passerby.detections import Boxes, areas, intersections
+from passerby.detections import Box, Boxes, areas, intersections
 from passerby.messages import Heights
 from passerby.tracking.track import Track
 
-FIXTURE_ODDS = 0.2  # for something that has never moved: a clear person passes, a bollard does not
+FIXTURE_ODDS = 0.3  # for something that has never moved: a clear person passes, a bollard does not
+CONFIRMED_ODDS = 1.6  # for one that has convinced before: a low vote is likelier an occlusion
 ODD_SIZE_ODDS = 0.25  # at worst: children and people on stairs are not the usual height either
+FIRST_ODDS = 0.15  # for a single sighting, where the next frame will soon settle the matter
+SPARSE_FIRST_ODDS = 0.5  # where it will not
+PROMPT_S = 0.5
+DOUBLE_ODDS = 0.3  # for a new box on a known person, which is mostly a piece of them, or a pair
+DOUBLE_SHARE = 0.7  # of the smaller box
 USUAL_RANGE = 1.35  # heights within this ratio of the usual are not odd
 
 
@@ -20,8 +27,24 @@ def moving(boxes: Boxes, changes: Boxes) -> list[float]:
     return moved
 
 
+def newcomer_odds(track: Track, others: Sequence[Track], step_s: float) -> float:
+    """Against a track that has not convinced yet. `step_s` is the time between frames."""
+    if track.confirmed:
+        return 1.0
+    first = FIRST_ODDS if step_s <= PROMPT_S else SPARSE_FIRST_ODDS
+    overlaid = any(other.confirmed and _overlaid(track.box, other.box) for other in others)
+    return float(first ** (1 / track.sightings**2) * (DOUBLE_ODDS if overlaid else 1))
+
+
+def _overlaid(a: Box, b: Box) -> bool:
+    across = min(a[0] + a[2], b[0] + b[2]) - max(a[0], b[0])
+    down = min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1])
+    return across > 0 and across * down > DOUBLE_SHARE * min(a[2] * a[3], b[2] * b[3])
+
+
 def scene_odds(track: Track, heights: Heights | None, picture_height: int) -> float:
     odds = 1.0 if track.travelled else FIXTURE_ODDS ** (1 - track.liveliness)
+    odds *= CONFIRMED_ODDS if track.confirmed else 1
     _, top, _, height = track.motion.box(track.seen_s)
     if heights is None or top < 2 or top + height > picture_height - 2:
         return odds

@@ -4,12 +4,13 @@ A walker's box swings with each stride, and a half-hidden one jumps. Frames are 
 time, so most of them can be steadied by later detections at no cost in delay.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from passerby.detections import Box
 
-SPAN_S = 0.3  # about half a step: longer, and the box cuts corners
+SPAN_S = 0.6  # about one step
+MAX_SHIFT = 0.05  # of the height: a box further off the line than this has turned or stopped
 
 
 class Fix(NamedTuple):
@@ -22,7 +23,7 @@ class Fix(NamedTuple):
     """The track's, after this detection."""
 
 
-def smoothed(fixes: Iterable[Fix], at_s: float) -> Box:
+def smoothed(fixes: Sequence[Fix], at_s: float) -> Box:
     """A straight line through the fixes, the nearer and surer counting more."""
     total = mean_t = mean_tt = x = y = xt = yt = width = height = 0.0
     for fix_s, (left, top, w, h), sureness, _ in fixes:
@@ -38,4 +39,9 @@ def smoothed(fixes: Iterable[Fix], at_s: float) -> Box:
     lever = mean_t / max(mean_tt / total - mean_t**2, 1e-4)
     x -= (xt / total - x * mean_t) * lever
     y -= (yt / total - y * mean_t) * lever
+    for fix_s, (left, top, w, h), sureness, _ in fixes:
+        if fix_s == at_s:
+            slack = MAX_SHIFT * height / sureness
+            x = min(max(x, left + w / 2 - slack), left + w / 2 + slack)
+            y = min(max(y, top + h / 2 - slack), top + h / 2 + slack)
     return x - width / 2, y - height / 2, width, height

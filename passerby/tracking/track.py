@@ -11,14 +11,18 @@ from passerby.tracking.motion import Motion
 from passerby.tracking.smoothing import Fix, smoothed
 
 CONFIRMED = 0.5
-FIRST_ODDS = 0.4  # a single sighting is this much less telling than several
 PRESENT_SHARE = 0.4  # of a reported score, from this frame rather than from the track
 COLOUR_GAIN = 0.2
-TRAVELLED = 0.5  # heights: further than a box jitters on a coat or a statue
+TRAVELLED = 0.35  # heights: further than a box jitters on a coat or a statue
 STILL_GAIN = 0.05  # the say of another look at someone who has walked here and not moved since
 OVERLOOKED = 0.99  # what is left of their score when such a look does not find them
-HIDDEN_FADE, OPEN_FADE = 1.5, 0.6  # memories over which the score of someone unseen fades
-FIXES = 14
+# Memories over which an unseen person's score fades: in the open, walking behind someone, and
+# standing behind someone.
+OPEN_FADE, HIDDEN_FADE, WAITING_FADE = 0.4, 0.8, 4.0
+LIVELY = 0.3  # with less liveliness, a track that wanders is hopping between fixtures
+SLOW = 0.2  # heights a second
+FLICKER = 0.6  # what a miss leaves of the evidence for a track that has not convinced yet
+FIXES = 12
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ class Track:
         self.box, self.seen_s, self.lost, self.stirred = box, at_s, False, False
         x, y, width, height = self.origin
         moved = math.hypot(self.motion.x - x - width / 2, self.motion.y - y - height / 2)
-        self.travelled |= moved > TRAVELLED * min(height, 2.5 * width) and self.liveliness > 0.5
+        self.travelled |= moved > TRAVELLED * min(height, 2.5 * width) and self.liveliness > LIVELY
 
     def note_motion(self, moving: float) -> None:
         """Takes in how much the last detection looks like something that moves, from 0 to 1."""
@@ -87,7 +91,6 @@ class Track:
         """
         voted = min(fused / max(check, 1e-6), 1)
         self._mean += self._gain * (voted - self._mean)
-        odds *= FIRST_ODDS ** (1 / self.sightings**2)
         blend = PRESENT_SHARE * voted + (1 - PRESENT_SHARE) * self._mean
         self.score = check * with_odds(blend, odds) if memory_s else fused
         self.confirmed |= self.sightings > 1 and self.score >= CONFIRMED
@@ -96,7 +99,10 @@ class Track:
     def miss(self, elapsed_s: float, hidden: bool, memory_s: float) -> None:
         """It was not found where it should be. `hidden`: someone else is in the way."""
         self.lost = True
-        fade_s = memory_s * (HIDDEN_FADE if hidden else OPEN_FADE)
+        if not self.confirmed:
+            self._mean *= FLICKER
+        slow = math.hypot(self.motion.vx, self.motion.vy) < SLOW * self.motion.height
+        fade_s = memory_s * ((WAITING_FADE if slow else HIDDEN_FADE) if hidden else OPEN_FADE)
         self.score *= math.exp(-elapsed_s / fade_s) if fade_s else 0.0
 
     def overlook(self, at_s: float) -> None:
@@ -112,7 +118,10 @@ class Track:
             return None
         after = next(n for n, fix in enumerate(fixes) if fix.at_s >= at_s)
         around = [fixes[n].score for n in range(max(after - 1, 0), min(after + 2, len(fixes)))]
-        return smoothed(fixes, at_s), sum(around) / len(around)
+        score = sum(around) / len(around)
+        if after == 0 and self.sightings <= FIXES:  # a first sighting is what the next made of it
+            score = around[-1] * (FLICKER if self.lost and len(fixes) == 1 else 1)
+        return smoothed(fixes, at_s), score
 
     def _gain_over(self, elapsed_s: float, memory_s: float) -> float:
         if self.travelled and self.confirmed and not self.stirred:

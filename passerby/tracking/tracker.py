@@ -1,5 +1,6 @@
 """Keeps one camera's tracks: starts them, carries them through gaps, and ends them."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,14 +11,13 @@ from passerby.messages import Crop, Sighting, Stamp
 from passerby.tracking.association import associate
 from passerby.tracking.heights import HeightModel
 from passerby.tracking.motion import Motion
-from passerby.tracking.scene import moving, scene_odds
+from passerby.tracking.scene import DOUBLE_SHARE, moving, newcomer_odds, scene_odds
 from passerby.tracking.track import Track
 
 LOST_S = 5.0  # how long someone out of sight keeps their track
 LEFT_S = 1.5  # the same, for someone who was on their way out of the picture
 TENTATIVE_S = 0.9  # the same, for a track that never convinced
 HIDDEN_SHARE = 0.4  # of a box, behind someone else's
-DOUBLE_SHARE = 0.7  # with this much inside someone else's, a still box is that person again
 INSIDE_SHARE = 0.6  # of a predicted box: with less in the picture, the person has left
 SETTLED_SIGHTINGS = 3
 STEER_SCORE = 0.2  # weaker tracks get no looks of their own
@@ -37,6 +37,7 @@ class Tracker:
         self._size = (0, 0)
         self._changes = as_boxes(())
         self._pts_s = 0.0
+        self._step_s = math.inf
         self._blind_s = 0.0
         self._missed_s = 0.0
 
@@ -50,6 +51,7 @@ class Tracker:
             self.tracks, self.heights, self._size = [], HeightModel(), stamp.size
         if not known:
             self._blind_s += stamp.pts_s - self._pts_s
+        self._step_s = stamp.pts_s - self._pts_s or math.inf
         self._pts_s, self._changes = stamp.pts_s, stamp.changes
         if self.tracks and len(stamp.changes):
             boxes = as_boxes([track.box for track in self.tracks])
@@ -75,6 +77,7 @@ class Tracker:
     def judge(self, seen: Sequence[Track], fused: Sequence[float], checks: Sequence[float]) -> None:
         for track, score, check in zip(seen, fused, checks, strict=True):
             odds = scene_odds(track, self.heights.heights, self._size[1])
+            odds *= newcomer_odds(track, seen, self._step_s)
             track.judge(score, check, odds, self.memory_s)
 
     def account(self, seen: Sequence[Track], crops: Sequence[Crop]) -> None:

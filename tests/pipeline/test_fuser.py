@@ -64,7 +64,7 @@ def test_unanswered_frames_are_unknown_and_age_no_track():
     before = script.walk(range(100, 150, 10))
     blind = [script.frame(a=None) for _ in range(50)] + [script.frame()]
     assert all(record.unknown and record.missing == ("a",) for record in blind)
-    assert blind[-1].people[0].score == pytest.approx(before[-1].people[0].score, abs=0.01)
+    assert blind[-1].people[0].score == pytest.approx(before[-1].people[0].score, abs=0.02)
     assert script.fuser.steering().blind
 
     after = script.walk([150, 160])

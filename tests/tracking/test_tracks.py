@@ -78,4 +78,4 @@ def test_smoothing_keeps_a_straight_walk_and_damps_a_swinging_box():
 
     assert smoothed(walk(0), 1.6) == pytest.approx((160, 0, 40, 100))
     assert smoothed(walk(0), 0.5) == pytest.approx((50, 0, 40, 100))
-    assert abs(smoothed(walk(8), 0.8)[0] - 80) < 3
+    assert abs(smoothed(walk(4), 0.8)[0] - 80) < 1
