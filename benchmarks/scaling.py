@@ -11,7 +11,7 @@ import os
 import time
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from actors import isolation
 from benchmarks.cluster import namespaces, slow_expert
@@ -73,7 +73,11 @@ def report(samples: list[Sample], records: list[dict]) -> float:
             counts = f"{after.wanted} wanted, {after.replicas} replicas, {after.nodes} nodes"
             print(f"{after.time_s - step_s:+6.1f} s: {counts}")
     # From just before the pool first shrinks.
-    down = next(n for n, (a, b) in enumerate(pairwise(samples)) if b.replicas < a.replicas) - 4
+    shrinks = [n for n, (a, b) in enumerate(pairwise(samples)) if b.replicas < a.replicas]
+    if not shrinks:
+        print(f"The pool did not shrink ({machine_load()})")
+        return step_s
+    down = shrinks[0] - 4
     later = [r for r in records if samples[down].time_s < arrival_s(r) < samples[-1].time_s]
     frames = [record["pts_s"] for record in later if record["camera"] == "steady"]
     due = round((frames[-1] - frames[0]) * 5) + 1
@@ -108,20 +112,53 @@ def plot(samples: list[Sample], step_s: float, path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
+def autoscaling_cluster() -> Any:
+    """A head with one core, and up to four workers of one core that take only replicas."""
+    from ray.cluster_utils import AutoscalingCluster
+
+    worker = {
+        "resources": {"CPU": 1, "TPU": 0, "object_store_memory": 100 << 20},
+        "labels": {"passerby-role": "replicas"},
+    }
+    types = {
+        "ray.head.default": {"resources": {"CPU": 1}, "max_workers": 0, "node_config": {}},
+        "worker": worker | {"min_workers": 0, "max_workers": 4, "node_config": {}},
+    }
+    fakes = ("use_node_id_as_ip", "disable_node_updaters", "disable_launch_config_check")
+    config = {
+        "cluster_name": "scaling",
+        "provider": {"type": "fake_multinode"} | dict.fromkeys(fakes, True),
+        "available_node_types": types,
+        "head_node_type": "ray.head.default",
+        "max_workers": 4,
+        "upscaling_speed": 1.0,
+        "idle_timeout_minutes": 0.25,
+    } | {key: {} for key in ("auth", "docker", "file_mounts")}
+    steps = (
+        "initialization",
+        "setup",
+        "head_setup",
+        "worker_setup",
+        "head_start_ray",
+        "worker_start_ray",
+    )
+    config |= {f"{step}_commands": [] for step in steps} | {"cluster_synced_files": []}
+
+    class Cluster(AutoscalingCluster):
+        def _generate_config(self, *_: object, **__: object) -> dict:
+            return config  # Ray's wheel lacks the example file that this would start from
+
+    return Cluster({"CPU": 1, "object_store_memory": 200 << 20}, {})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plot", type=Path)
     path = parser.parse_args().plot
     namespaces.enter("benchmarks.scaling")
     os.environ.update(isolation.EVERYWHERE | isolation.FRUGAL)
-    from ray.cluster_utils import AutoscalingCluster
-
-    resources = {"CPU": 1, "TPU": 0, "object_store_memory": 100 << 20}
-    worker = {"resources": resources, "labels": {"passerby-role": "replicas"}, "node_config": {}}
-    worker |= {"min_workers": 0, "max_workers": 4}
-    head = {"CPU": 1, "object_store_memory": 200 << 20}
-    cluster = AutoscalingCluster(head, {"worker": worker}, idle_timeout_minutes=0.25)
-    cluster.start()
+    cluster = autoscaling_cluster()
+    cluster.start(override_env={"RAY_OVERRIDE_RESOURCES": json.dumps({"TPU": 0})})
     try:
         samples, records = watch(namespaces.HOME)
     finally:

@@ -106,7 +106,7 @@ def main() -> None:
             streams = {name: (server.publish(name, clip), clip) for name, clip in clips.items()}
             cameras = "".join(f"  {name}: {server.url(name)}\n" for name in streams)
             with RunningSite(folder, f"data_dir: data\ncameras:\n{cameras}", echo=False) as site:
-                site.await_live()
+                site.await_live(600)
                 flat = soak(site, streams, minutes)
                 processes, stopped_s = site.processes(), time.monotonic()
                 site.process.send_signal(signal.SIGTERM)

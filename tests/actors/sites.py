@@ -98,7 +98,7 @@ class RunningSite:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure, *_):
         started = self.processes()
         self.process.send_signal(signal.SIGTERM)
         with suppress(subprocess.TimeoutExpired):
@@ -108,7 +108,7 @@ class RunningSite:
                 process.kill()
         self.process.kill()
         self.process.wait()
-        if self._echo:
+        if self._echo or failure:
             print(self.log.read_text())  # pytest shows it if the test failed
 
     def get(self, path):
@@ -126,12 +126,12 @@ class RunningSite:
             return self.get("/api/status")
         return {"cameras": {}, "pools": {}}
 
-    def await_live(self):
+    def await_live(self, timeout_s=120):
         def live():
             cameras = self.status()["cameras"].values()
             return cameras and all(camera["state"] == "live" for camera in cameras)
 
-        until(live)
+        until(live, timeout_s)
 
     def await_records(self, camera, accept=lambda record: not record["unknown"]):
         """The first record of that camera from now on that `accept` takes."""
