@@ -76,6 +76,8 @@ class Demuxer:
             pts, dts = (None, None) if self._untimed else (coded.pts, coded.dts)
             if pts is None and not index and self._rtsp and self._reorder_depth:
                 pts = 0  # FFmpeg counts from this packet; its B-frames must not land before it
+            if hidden := coded.is_discard and pts is not None and pts < 0:
+                timeline.lead_in()
             pts_s, dts_s = timeline.place(
                 None if pts is None else pts * tick_s,
                 None if dts is None else dts * tick_s,
@@ -83,7 +85,6 @@ class Demuxer:
                 reorder_depth=self._reorder_depth,
                 arrival_s=time.monotonic() - timeline.origin_s if self.paced else None,
             )
-            hidden = coded.is_discard and pts is not None and pts < 0
             yield Packet(data, pts_s, dts_s, time.time(), key, self._format, -hidden or index)
             index += not hidden
             if key:

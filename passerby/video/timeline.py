@@ -27,6 +27,11 @@ class Timeline:
         self._step_s = step_s
         self._offset_s = self._raw_s = None
 
+    def lead_in(self) -> None:
+        """A file begins with frames that are not shown. Its first that is shown stays at 0."""
+        if self._newest_s == -math.inf:
+            self._offset_s = 0.0
+
     def pause_until(self, age_s: float) -> None:
         """Leaves a gap as long as an outage, so that nothing after it seems to follow at once."""
         self._newest_s = max(self._newest_s, age_s)
@@ -47,6 +52,8 @@ class Timeline:
             if self._offset_s is None or self._jumped(raw_s + self._offset_s, placed_s, key):
                 self._offset_s = placed_s - raw_s
             placed_s = raw_s + self._offset_s
+        if arrival_s is None:
+            placed_s = self._on_the_beat(placed_s)
         self._raw_s = raw_s
         self._arrival_s = arrival_s or 0.0
 
@@ -68,6 +75,11 @@ class Timeline:
         if self._newest_s > arrival_s + JUMP_S:  # the camera's clock has run ahead of ours
             return self._newest_s + max(arrival_s - self._arrival_s, _TICK_S)
         return max(arrival_s, self._newest_s + _TICK_S)
+
+    def _on_the_beat(self, placed_s: float) -> float:
+        """Undoes a container's rounding, so that a video gives the same result in any of them."""
+        beat_s = round(placed_s / self._step_s) * self._step_s
+        return beat_s if abs(beat_s - placed_s) < 1.5 * _TICK_S else placed_s
 
     def _jumped(self, placed_s: float, expected_s: float, key: bool) -> bool:
         # A small step back is reordering or jitter; to follow it would make the timeline drift.

@@ -76,8 +76,7 @@ def test_each_variant_gives_the_same_frames_as_a_player_shows(name, variants, im
     frames = list(clip)
 
     assert [frame.index for frame in frames] == list(range(0, 30, 2))
-    times = np.array([frame.pts_s for frame in frames])
-    assert times - times[0] == pytest.approx(np.arange(15) / 5, abs=0.01)
+    assert [frame.pts_s for frame in frames] == pytest.approx(np.arange(15) / 5)
     assert clip.warning is None
     for frame in frames[::3]:
         assert frame.picture.width / frame.picture.height == pytest.approx(16 / 9, abs=0.02)
@@ -147,6 +146,13 @@ def test_a_stream_with_intra_refresh_can_be_joined_on_the_way(tmp_path):
     assert len(frames) >= 10
     for frame in frames:
         assert cv2.absdiff(frame.picture.bgr(), images[frame.index + GOP]).mean() < 2
+
+
+def test_a_video_has_exactly_the_same_times_in_any_container(tmp_path):
+    paths = [
+        write(tmp_path / f"a.{kind}", moving_square(30), 7) for kind in ("mp4", "mkv", "ts", "h264")
+    ]
+    assert len({tuple(frame.pts_s for frame in recording(path)) for path in paths}) == 1
 
 
 def test_damage_is_counted_and_the_other_frames_keep_their_numbers(variants):
