@@ -22,6 +22,7 @@ from passerby.video.live import BACKLOG_S, LiveCamera
 
 MAX_BATCHES_IN_FLIGHT = 2
 MAX_PLAYS_IN_FLIGHT = 3
+REPLY_S = 0.06  # before the next step, for feedback to come back in
 MAX_SLEEP_S = 1.0  # viewers and health need the loop this often, whatever `latency_s` is
 
 
@@ -41,7 +42,7 @@ def watch(name: str, topology: Topology, dispatch: Dispatch) -> None:
         if dispatch.await_orders(max(0.0, due_s - time.monotonic())):
             loop.follow_orders()
         if time.monotonic() >= due_s:
-            loop.step()
+            loop.step(due_s + loop.interval_s)
             due_s = max(due_s + loop.interval_s, time.monotonic() + loop.interval_s / 4)
     loop.finish()
 
@@ -74,7 +75,7 @@ class _Loop:
             self._cuts = orders.cuts
             self._dispatch.cut(orders.cuts)
 
-    def step(self) -> None:
+    def step(self, next_s: float) -> None:
         dispatch = self._dispatch
         while self._in_flight and calls.ready([self._in_flight[0][0]]):
             ref, earlier = self._in_flight.popleft()
@@ -82,7 +83,7 @@ class _Loop:
         dispatch.pools.settle(dispatch.orders.latency_s)
         frames = self._admit(self._source.take())
         if len(self._in_flight) < MAX_BATCHES_IN_FLIGHT:
-            self._analyse(frames)
+            self._analyse(frames, next_s)
         self._play()
 
     def finish(self) -> None:
@@ -102,7 +103,7 @@ class _Loop:
         self._frames += len(admitted)
         return admitted
 
-    def _analyse(self, frames: list[Frame]) -> None:
+    def _analyse(self, frames: list[Frame], next_s: float) -> None:
         dispatch, orders = self._dispatch, self._dispatch.orders
         batch, looks = dispatch.lookout.prepare(frames, self._remaining_s)
         self._ration.charge(batch)
@@ -113,7 +114,8 @@ class _Loop:
             return
         batch = replace(batch, shown_size=self._source.size, layers="layers" in orders.watched)
         closing = vitals.health.state == "ended"
-        self._in_flight.append((dispatch.send(batch, looks, vitals, closing), frames))
+        rest_s = 0.0 if self._in_flight else next_s - time.monotonic() - REPLY_S
+        self._in_flight.append((dispatch.send(batch, looks, vitals, closing, rest_s), frames))
         self._told = vitals.health
 
     def _remaining_s(self, frame: Frame) -> float:

@@ -51,12 +51,17 @@ class Dispatch:
         return orders is not None
 
     def send(
-        self, batch: Batch, looks: Sequence[Look], vitals: Vitals, closing: bool = False
+        self,
+        batch: Batch,
+        looks: Sequence[Look],
+        vitals: Vitals,
+        closing: bool = False,
+        rest_s: float = 0.0,
     ) -> Ref:
         """Gives the pending feedback."""
         answers = [self.pools.send(look) for look in looks]
         media, self.media = tuple(self.media), []
-        parcel = Parcel(batch, replace(vitals, node=self._node), media, closing)
+        parcel = Parcel(batch, replace(vitals, node=self._node), media, closing, rest_s)
         return calls.send_parcel(self._fusion, parcel, answers)
 
     def receive(self, ref: Ref, frames: Sequence[Frame]) -> Steering:

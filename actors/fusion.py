@@ -64,7 +64,10 @@ class FusionActor:
             self._reporter.idle()
         vitals = replace(parcel.vitals, cpu_s=parcel.vitals.cpu_s + time.process_time())
         self._report(vitals, closing=parcel.closing)
-        return pack(Feedback(self._fuser.steering(), self._reporter.take_cuts()))
+        feedback = pack(Feedback(self._fuser.steering(), self._reporter.take_cuts()))
+        # Between calls, Ray wakes an actor a hundred times a second. Inside one, it sleeps.
+        time.sleep(max(0.0, now_s + parcel.rest_s - time.monotonic()))
+        return feedback
 
     def _await_frames(self) -> None:
         """Gathers answers until every frame is released. Doubts and late answers may stay."""

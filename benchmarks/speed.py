@@ -115,18 +115,14 @@ def compare(name: str, options: argparse.Namespace, script: PlainScript, folder:
         )
         their_f1.append(evaluate({f + shift: theirs[f] for f in due}, truth).f1)
     theirs_ms, ours_ms = np.mean([costs[clip.path] for clip in clips]), ours.cpu_ms.total()
-    print(
-        f"{name}, {len(clips)} cameras: {ours_ms:.1f} ms against {theirs_ms:.1f}: {theirs_ms / ours_ms:.2f}×"
-    )
+    ratio, unknown = theirs_ms / ours_ms, sum(record["unknown"] for record in ours.records)
+    print(f"{name}, {len(clips)} cameras: {ours_ms:.1f} ms against {theirs_ms:.1f}: {ratio:.2f}×")
     print("  ", ", ".join(f"{role} {ms:.1f}" for role, ms in ours.cpu_ms.most_common()))
     if our_f1:
         print(f"   F1 {np.mean(our_f1):.3f} by default; the script's best, {np.mean(their_f1):.3f}")
-    unknown = sum(record["unknown"] for record in ours.records)
-    print(
-        f"   95% of records within {np.percentile(ours.delays_s, 95):.2f} s; {ours.shed} frames shed,"
-        f" {unknown} unknown; {ours.memory_mb:.0f} MB; first record after {ours.first_boxes_s:.1f} s",
-        flush=True,
-    )
+    print(f"   95% of records within {np.percentile(ours.delays_s, 95):.2f} s")
+    print(f"   {ours.shed} frames shed, {unknown} unknown; {ours.memory_mb:.0f} MB")
+    print(f"   first record after {ours.first_boxes_s:.1f} s", flush=True)
 
 
 def _detections(record: dict) -> Detections:

@@ -36,6 +36,8 @@ class Parcel:
     media: tuple[Media, ...] = ()
     closing: bool = False
     """No frame follows: visits end, and the reply waits until the hub has everything."""
+    rest_s: float = 0.0
+    """The camera will not read the reply, or call again, for this long."""
 
 
 @message

@@ -9,7 +9,7 @@ from passerby.messages import Heights
 
 SAMPLES = 300
 MIN_SAMPLES = 8
-REFIT_EVERY = 8
+REFIT_SHARE = 0.25  # of the samples must be new before a fit is worth its cost
 MAX_SCATTER = 0.18  # of the height: beyond this, the floor is not one plane
 BORDER = 0.01  # of the picture: a box this near its top or bottom may be cut
 
@@ -29,8 +29,8 @@ class HeightModel:
         if whole and height > 1.7 * width:
             self._samples.append((top + height, height))
             self._added += 1
-            if self._added >= MIN_SAMPLES and self._added % REFIT_EVERY == 0:
-                self.heights = self._fit()
+            if self._added >= max(MIN_SAMPLES, len(self._samples) * REFIT_SHARE):
+                self.heights, self._added = self._fit(), 0
 
     def _fit(self) -> Heights | None:
         feet, heights = np.array(self._samples).T
