@@ -158,6 +158,8 @@ class HubSite:
     def status(self) -> SiteStatus:
         now_s, news = time.monotonic(), self._supervision
         idle = {name: Health("offline", reason) for name, reason in news.unplaced.items()}
+        fresh = [name for name, crew in news.starting.items() if crew != self._cameras[name].crew]
+        idle |= dict.fromkeys(fresh, Health("starting"))
         idle |= dict.fromkeys(self._paused, Health("paused"))
         cameras = {
             name: replace(

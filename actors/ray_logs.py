@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 import ray
@@ -13,7 +14,8 @@ _OF_A_PROCESS = re.compile(r"(?:worker|python-core|event_CORE_WORKER).*[-_](\d+)
 
 def prune() -> None:
     """Tidies this node. A new actor calls it, since only new actors bring new files."""
-    folder = Path(ray._private.worker.global_worker.node.get_logs_dir_path())
+    node: Any = ray._private.worker.global_worker.node
+    folder = Path(node.get_logs_dir_path())
     with suppress(OSError):  # another actor is at it
         dead = [
             path

@@ -70,11 +70,23 @@ class Site:
 
     def has_stopped(self, progress: Progress | None) -> bool:
         """Whether `passerby stop` has ended the site. Raises if something else has."""
-        if progress or calls.SUPERVISOR in ray.util.list_named_actors():
-            return bool(progress and progress.finished)
+        if progress:
+            return progress.finished
+        with suppress(ValueError):
+            return self._is_replaced()
         if plan_store.exists():
             raise PasserbyError("The site has ended, as Ray has stopped on its head. Run it again.")
         return True
+
+    def stop(self) -> None:
+        with suppress(ValueError):
+            if self._is_replaced():
+                return
+        stop()
+
+    def _is_replaced(self) -> bool:
+        """Whether a later command's site has this name. Raises ValueError if none has."""
+        return bool(ray.get_actor(calls.SUPERVISOR) != self._supervisor)
 
     def apply(self, plan: Plan) -> None:
         """Raises PasserbyError, having changed nothing, if a pool does not load."""
@@ -94,7 +106,7 @@ def running(plan: Plan) -> Iterator[Site]:
     try:
         yield site
     finally:
-        stop()
+        site.stop()
 
 
 def namespaces() -> set[str]:

@@ -197,6 +197,7 @@ class SupervisorActor:
             {name: pool.status() for name, pool in pools.items()},
             dict(crews.restarts),
             crews.unplaced,
+            {name: crew.id for name, crew in crews.active.items() if not crew.heard},
             tuple(crew.id for crew in crews.retiring),
             tuple(
                 NodeStatus(n.address, n.cpus, cameras[n.id], replicas[n.id]) for n in self._nodes

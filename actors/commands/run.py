@@ -17,7 +17,7 @@ from actors.commands import detaching
 from actors.commands.control import Desk
 from actors.commands.edits import Edits
 from actors.commands.node import has_autoscaler
-from actors.commands.remote import NAMESPACE
+from actors.commands.remote import NAMESPACE, require_reachable
 from actors.commands.state import site_file, site_token
 from actors.runtime import interrupt_once, ray_runtime
 from passerby.commands.preparing import prepared, writable
@@ -48,6 +48,8 @@ def run(
 ) -> None:
     path = topology_path(arguments)
     edits, written = Edits(path) if path else None, topology_for(arguments)
+    if address:
+        require_reachable(address)
     topology = _settled(prepared(written), path, port)
     token, token_path = site_token(topology.name)
     plan = Plan(

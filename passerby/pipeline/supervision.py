@@ -16,6 +16,8 @@ class Supervision:
     """Of each camera's actors."""
     unplaced: dict[str, str] = field(default_factory=dict)
     """Why each camera that has no node has none."""
+    starting: dict[str, str] = field(default_factory=dict)
+    """The crew of each camera whose crew has not been heard yet."""
     retiring: tuple[str, ...] = ()
     """Crews that have been replaced, and may still have events to hand in."""
     nodes: tuple[NodeStatus, ...] = ()

@@ -12,11 +12,13 @@ from rich.console import Console
 from ruamel.yaml import YAML
 
 from actors.commands.control import Desk, find_running
+from actors.commands.remote import require_reachable
 from actors.commands.state import site_token, state_folder
 from actors.commands.status import show
 from passerby.errors import InputError, PasserbyError
 from passerby.status import CameraStatus, NodeStatus, PoolStatus, SiteStatus
 from passerby.topology_file import load_topology
+from tests.video.servers import free_port
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 
@@ -61,6 +63,14 @@ def test_what_a_killed_command_left_is_cleared_away():
     with pytest.raises(PasserbyError, match="No site is running"):
         find_running(None)
     assert not list(state_folder("running").iterdir())
+
+
+def test_a_cluster_that_is_not_there_is_reported_at_once():
+    with pytest.raises(PasserbyError, match="nothing answers"):
+        require_reachable(f"127.0.0.1:{free_port()}")
+    for mistyped in ("127.0.0.1", "ray://127.0.0.1:10001", ":6379", "127.0.0.1:99999"):
+        with pytest.raises(InputError, match="HOST:PORT"):
+            require_reachable(mistyped)
 
 
 def test_the_table_keeps_names_as_text_and_says_why_a_count_is_unknown():
