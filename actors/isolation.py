@@ -10,6 +10,7 @@ EVERYWHERE = {
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
     "RAY_AUTH_MODE": "token",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_DISABLE_WORKER_LOG_PREFIX": "1",
     "RAY_DEDUP_LOGS": "0",
     "RAY_SCHEDULER_EVENTS": "0",  # the site's status says what does not fit
 }
@@ -26,9 +27,11 @@ FRUGAL = {
     "RAY_ROTATION_BACKUP_COUNT": "1",
     "RAY_LOG_MONITOR_MAX_OPEN_FILES": "8",
     "RAY_maximum_gcs_destroyed_actor_cached_count": "20",
-    # Timers in every process, for things that Passerby does not use.
+    # Timers that would cost an idle site more than its cameras do.
     "RAY_task_events_report_interval_ms": "0",
     "RAY_report_worker_backlog_interval_ms": "30000",
+    "RAY_LOG_MONITOR_MANY_FILES_THRESHOLD": "0",
+    "LOG_NAME_UPDATE_INTERVAL_S": "2",
     "RAY_memory_monitor_refresh_ms": "0",
     "RAY_raylet_check_gc_period_milliseconds": "5000",
     # Each pool and decoder sets its own threads; these libraries would each add one for every core.

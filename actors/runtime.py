@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-import structlog
 
 from actors import isolation
 from passerby import logs
@@ -74,22 +73,12 @@ def _connect(home: Path, namespace: str, address: str | None) -> None:
         }
     import ray
 
-    ray._private.worker.print_to_stdstream = _relay
     try:
         ray.init(address or "local", **options)
     except ConnectionError as error:
         raise PasserbyError(f"--address: {error} Check that the cluster is up.") from None
     finally:
         os.environ["HOME"] = own_home
-
-
-def _relay(data: dict[str, Any], ignore_prefix: bool) -> None:
-    """Actors' logs pass as they are. Ray's own remarks repeat them, or advise its programmers."""
-    for line in data["lines"]:
-        if data["pid"] in ("raylet", "autoscaler"):
-            structlog.get_logger().debug("Ray says", text=line)
-        else:
-            print(line, file=sys.stderr)
 
 
 def _disconnect(before: set[psutil.Process]) -> None:
