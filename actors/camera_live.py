@@ -12,7 +12,7 @@ from actors.calls import Ref
 from actors.dispatch import Dispatch
 from passerby.events.cutter import Cutter
 from passerby.events.event import Cut
-from passerby.pipeline.pacing import BATCH_SHARE, MIN_WAIT_SHARE, Ration, Thinning
+from passerby.pipeline.pacing import BATCH_SHARE, MIN_WAIT_SHARE, Ration, Recovery, Thinning
 from passerby.pipeline.reports import Vitals
 from passerby.status import Health
 from passerby.topology import Topology
@@ -52,6 +52,7 @@ class _Loop:
         self._name, self._source, self._dispatch = name, source, dispatch
         self._hub = ray.get_actor(calls.HUB)
         self._ration, self._thinning = Ration(random.random()), Thinning()
+        self._recovery, self._replicas = Recovery(), set[str]()
         self._in_flight: deque[tuple[Ref, list[Frame]]] = deque()
         self._feeds: dict[str, Feed] = {}
         self._plays: list[Ref] = []
@@ -71,6 +72,10 @@ class _Loop:
         if fresh := rings.keys() & set(orders.watched) - self._feeds.keys():
             self._feeds |= {stream: Feed(rings[stream]) for stream in fresh}
             self._play()
+        replicas = {name for route in orders.routes.values() for name in route.replicas}
+        if replicas - self._replicas:
+            self._recovery.hasten()
+        self._replicas = replicas
         if orders.cuts != self._cuts:
             self._cuts = orders.cuts
             self._dispatch.cut(orders.cuts)
@@ -79,7 +84,9 @@ class _Loop:
         dispatch = self._dispatch
         while self._in_flight and calls.ready([self._in_flight[0][0]]):
             ref, earlier = self._in_flight.popleft()
-            dispatch.lookout.steer(dispatch.receive(ref, earlier), earlier)
+            steering = dispatch.receive(ref, earlier)
+            blind = self._recovery.is_due(steering.blind, time.monotonic())
+            dispatch.lookout.steer(replace(steering, blind=blind), earlier)
         dispatch.pools.settle(dispatch.orders.latency_s)
         frames = self._admit(self._source.take())
         if len(self._in_flight) < MAX_BATCHES_IN_FLIGHT:
@@ -95,10 +102,10 @@ class _Loop:
         """The frames that there is room for. The rest are counted as shed."""
         orders, pools = self._dispatch.orders, self._dispatch.pools
         always = [pool for pool, route in orders.routes.items() if route.when == "always"]
-        if all(map(pools.is_down, always)):  # so that a still scene, too, is known to be unknown
-            self._dispatch.lookout.attention.look_again()
         full = len(self._in_flight) >= MAX_BATCHES_IN_FLIGHT or all(map(pools.is_full, always))
         admitted = [] if full else self._ration.admit(frames, orders.max_fps, time.monotonic())
+        if admitted and all(map(pools.is_down, always)):  # so that a still scene, too, is unknown
+            self._dispatch.lookout.attention.look_again()
         self._shed += len(frames) - len(admitted)
         self._frames += len(admitted)
         return admitted

@@ -23,7 +23,8 @@ FRUGAL = {
     "RAY_max_direct_call_object_size": "4000000",
     # Left alone, Ray's logs and its memory of dead actors grow for as long as a site runs.
     "RAY_event_stats": "0",
-    "RAY_ROTATION_MAX_BYTES": "65536",
+    "RAY_ROTATION_MAX_BYTES": "8192",
+    "RAY_event_log_reporter_enabled": "0",
     "RAY_ROTATION_BACKUP_COUNT": "1",
     "RAY_LOG_MONITOR_MAX_OPEN_FILES": "8",
     "RAY_maximum_gcs_destroyed_actor_cached_count": "20",

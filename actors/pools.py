@@ -101,14 +101,14 @@ class ReplicaPool:
         queue, load = round(schedule.queue, 2), round(schedule.load, 2)
         return PoolStatus(len(self.serving), queue, provider, schedule.wanted, load, self._restarts)
 
-    def problem(self) -> str | None:
+    def problem(self, scarce: bool) -> str | None:
         if self.failure:
             return str(self.failure)
         long_ago_s = time.monotonic() - UNPLACED_S
         unplaced = any(not r.node and r.spawned_s < long_ago_s for r in self._replicas.values())
         if unplaced and not self.serving and gpu_share(self.schedule.spec):
             return f"The pool {self.name} is waiting for a node with a free GPU."
-        return self.schedule.shortage(len(self.serving), unplaced)
+        return self.schedule.shortage(len(self.serving), unplaced, scarce)
 
     def measure(self, work: Mapping[str, Work], elapsed_s: float, hosts: int) -> None:
         before = self.schedule.wanted

@@ -1,4 +1,4 @@
-"""Ray keeps the logs of every process that it has ever run, and a site runs for months."""
+"""Keeps Ray's own logs in bounds, and its warnings in the site's format."""
 
 import re
 from contextlib import suppress
@@ -7,13 +7,28 @@ from typing import Any
 
 import psutil
 import ray
+import structlog
 
-KEPT = 24  # files of the last few processes that died, which may say why
+KEPT = 12  # files of the last few processes that died, which may say why
 _OF_A_PROCESS = re.compile(r"(?:worker|python-core|event_CORE_WORKER).*[-_](\d+)\.(?:out|err|log)")
+# The supervisor reports the first, and a site with many cameras is bound to cause the second.
+_EXPECTED = re.compile("A worker died or was killed|worker processes have been started")
+
+log = structlog.get_logger()
+
+
+def relay_warnings() -> None:
+    """Ray prints its warnings to a command's standard output, and has no setting for them."""
+
+    def relay(batch: dict[str, Any], ignore_prefix: bool) -> None:
+        for line in batch["lines"]:
+            (log.debug if _EXPECTED.search(line) else log.warning)("Ray warns", warning=line)
+
+    ray._private.worker.print_to_stdstream = relay  # type: ignore[assignment]
 
 
 def prune() -> None:
-    """Tidies this node. A new actor calls it, since only new actors bring new files."""
+    """Ray keeps the logs of every process that it has run. A new actor calls this on its node."""
     node: Any = ray._private.worker.global_worker.node
     folder = Path(node.get_logs_dir_path())
     with suppress(OSError):  # another actor is at it

@@ -8,7 +8,7 @@ import ray
 import structlog
 from ray.exceptions import GetTimeoutError, RayError
 
-from actors import calls, plan_store, spawning
+from actors import calls, plan_store, ray_logs, spawning
 from actors.hub import HubActor
 from actors.nodes import list_nodes
 from actors.pool_set import require_gpus
@@ -39,6 +39,7 @@ class Site:
         require_gpus(plan, nodes)
         if plan.cluster:
             _clear_the_way(plan.topology.name)
+        ray_logs.relay_warnings()
         plan_store.save(plan)
         restarts = 0 if plan.replay else -1
         options = {"max_restarts": restarts, "max_concurrency": MAX_CALLS}

@@ -206,12 +206,14 @@ class SupervisorActor:
         )
 
     def _problems(self) -> tuple[str, ...]:
-        problems = [pool.problem() for pool in self._pools.current.values()]
-        if (level := self._sharing.level) is not None:
+        level, scarce = self._sharing.level, self._sharing.scarce
+        pools = self._pools.current.items()
+        problems = [pool.problem(level is not None and name == scarce) for name, pool in pools]
+        if level is not None:
             held = (
                 f"Overloaded: busy cameras get {level:.2g} frames a second, times their priority."
             )
-            cause = "" if any(problems) else " The CPU is short. Add a node, or lower detect_fps."
+            cause = "" if scarce else " Their nodes' CPU is short. Add a node, or lower detect_fps."
             problems.append(held + cause)
         if not any(node.cpus for node in self._nodes):
             problems.append("No node with a CPU has joined the cluster. Start a worker.")

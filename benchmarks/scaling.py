@@ -18,8 +18,9 @@ from benchmarks.cluster import namespaces, slow_expert
 from benchmarks.cluster.sampling import arrival_s, machine_load, write_scene
 from tests.actors.sites import RunningSite, until
 
-QUIET_S, CROWD_S, AFTER_S = 25, 50, 85
-CROWDED = 5
+QUIET_S, CROWD_S, AFTER_S = 40, 60, 90
+CROWDED = 6
+FPS = 10
 S_PER_MEGAPIXEL = 1.2
 
 
@@ -50,11 +51,12 @@ def sample(site: RunningSite) -> Sample:
 def watch(folder: Path) -> tuple[list[Sample], list[dict]]:
     """One camera is busy throughout, so that there are looks in flight as the pool shrinks."""
     spans = [(QUIET_S, False), (CROWD_S, True), (AFTER_S + 30, False)]
-    step, steady = write_scene(folder / "step.mp4", spans, 5), folder / "steady.mp4"
+    step, steady = write_scene(folder / "step.mp4", spans, FPS), folder / "steady.mp4"
     cameras = {f"c{number}": str(step) for number in range(CROWDED)}
-    cameras["steady"] = {"source": str(write_scene(steady, [(24, True)], 5)), "loop": True}
+    cameras["steady"] = {"source": str(write_scene(steady, [(24, True)], FPS)), "loop": True}
     net = {"model": f"{slow_expert.__file__}:Slow", "options": {"s_per_megapixel": S_PER_MEGAPIXEL}}
     topology = {"cameras": cameras, "detectors": {"net": net}, "segmentation": {"use": "none"}}
+    topology["camera_defaults"] = {"detect_fps": FPS}
     with RunningSite(folder, json.dumps(topology), "--address", "auto", echo=False) as site:
         until(lambda: len({record["camera"] for record in site.records()}) == len(cameras), 300)
         samples, until_s = [], arrival_s(site.records()[0]) + QUIET_S + CROWD_S + AFTER_S
@@ -80,7 +82,7 @@ def report(samples: list[Sample], records: list[dict]) -> float:
     down = shrinks[0] - 4
     later = [r for r in records if samples[down].time_s < arrival_s(r) < samples[-1].time_s]
     frames = [record["pts_s"] for record in later if record["camera"] == "steady"]
-    due = round((frames[-1] - frames[0]) * 5) + 1
+    due = round((frames[-1] - frames[0]) * FPS) + 1
     print(f"On the way down: {samples[-1].shed - samples[down].shed} frames shed, ", end="")
     print(f"{sum(bool(record['missing']) for record in later)} records with an answer missing, ")
     print(f"{len(frames)} of {due} records from the steady camera ({machine_load()})")

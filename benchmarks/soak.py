@@ -100,7 +100,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         busy = write_scene(folder / "busy.mp4", [(24, True)])
-        quiet = write_scene(folder / "quiet.mp4", [(6, False)])
+        quiet = write_scene(folder / "quiet.mp4", [(24, False)])
         with RtspServer(shutil.which("mediamtx") or "mediamtx", folder) as server:
             clips = {f"c{n}": busy if n < BUSY else quiet for n in range(CAMERAS)}
             streams = {name: (server.publish(name, clip), clip) for name, clip in clips.items()}

@@ -191,7 +191,12 @@ def power_off(head: Host, workers: list[Host]) -> None:
 
 def take_down(hosts: list[Host]) -> None:
     def left() -> list[str]:
-        return [" ".join(p.cmdline())[:120] for host in hosts for p in host.processes() if p.name() != "sshd"]
+        return [
+            " ".join(p.cmdline())[:120]
+            for host in hosts
+            for p in host.processes()
+            if p.name() != "sshd"
+        ]
 
     started_s = time.time()
     ray("down", "--yes", str(CONFIG))

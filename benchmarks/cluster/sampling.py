@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import psutil
 
+from passerby.detections import Image
 from passerby.video.drawing.scenes import SCENES
 from tests.video import clips
 
@@ -21,11 +22,15 @@ def write_scene(path: Path, spans: list[tuple[float, bool]], fps: int = 10) -> P
     scene = SCENES["plaza"]
     background, noise = scene.place(), np.random.default_rng(0)
     grain = [noise.integers(0, 3, (*SIZE[::-1], 3), np.uint8) for _ in range(7)]
+
+    def filmed(image: Image, number: int) -> Image:
+        return cv2.add(cv2.resize(image, SIZE), grain[number % len(grain)])
+
+    empty = [filmed(background, number) for number in range(len(grain))]
     peopled = [people for seconds, people in spans for _ in range(round(seconds * fps))]
     images = [
-        cv2.add(cv2.resize(image, SIZE, interpolation=cv2.INTER_LINEAR), grain[number % 7])
-        for number, people in enumerate(peopled)
-        for image in [scene.draw(background, number / fps) if people else background]
+        filmed(scene.draw(background, n / fps), n) if people else empty[n % len(empty)]
+        for n, people in enumerate(peopled)
     ]
     return Path(clips.write(path, images, fps))
 

@@ -8,6 +8,9 @@ from passerby.sections.detectors import Detector
 
 
 class Slow:
+    megapixels = 0.0
+    """Shown to it in this process."""
+
     def __init__(self, s_per_megapixel: float) -> None:
         self._expert, self._s_per_pixel = (
             load_expert(Detector(model="builtin")),
@@ -17,6 +20,7 @@ class Slow:
 
     def detect(self, image: Image) -> Detections:
         done_s = time.monotonic() + image.shape[0] * image.shape[1] * self._s_per_pixel
+        Slow.megapixels += image.shape[0] * image.shape[1] / 1e6
         found = self._expert.detect(image)
         time.sleep(max(0.0, done_s - time.monotonic()))
         return found

@@ -9,6 +9,7 @@ from passerby.video.frames import Frame
 BATCH_SHARE = 0.6  # of `latency_s`, spent gathering a batch; the rest is for the pools and fusion
 MIN_WAIT_SHARE = 0.5  # of `latency_s`: a frame that is late already still waits for its answers
 HEARTBEAT_S = 2.0
+RECOVERY_S = 20.0  # between whole-frame looks that make up for unanswered ones
 
 
 class Ration:
@@ -35,6 +36,29 @@ class Ration:
         stirred = sum(not stamp.still for stamp in batch.stamps)
         self._credit -= stirred
         self.stirred += stirred
+
+
+class Recovery:
+    """Spaces out the whole-frame looks that follow an unanswered look.
+
+    One costs as much as ten usual looks. In a busy pool it would miss its own deadline, make
+    other cameras miss theirs, and so call for more of its kind without end.
+    """
+
+    def __init__(self) -> None:
+        self._owed = False
+        self._due_s = -math.inf
+
+    def is_due(self, blind: bool, now_s: float) -> bool:
+        self._owed |= blind
+        if not self._owed or now_s < self._due_s:
+            return False
+        self._owed, self._due_s = False, now_s + RECOVERY_S
+        return True
+
+    def hasten(self) -> None:
+        """A pool has other replicas now, so the next try need not wait."""
+        self._due_s = -math.inf
 
 
 class Thinning:

@@ -63,10 +63,10 @@ class PoolSchedule:
         first = serving.index(home) if home in serving else 0
         return tuple([*serving[first:], *serving[:first]][: 1 + SPARES])
 
-    def shortage(self, serving: int, unplaced: bool) -> str | None:
-        """What keeps the pool from carrying its load."""
-        needed = scaling.needed_replicas(self.load)
-        if not serving or self.load <= serving:
+    def shortage(self, serving: int, unplaced: bool, scarce: bool = False) -> str | None:
+        """What keeps the pool from carrying its load. If `scarce`, cameras lose frames to it."""
+        needed = max(scaling.needed_replicas(self.load), serving + 1)
+        if not serving or (self.load <= serving and not scarce):
             return None
         short = f"The pool {self.name} needs {needed} replicas and has {serving}"
         if unplaced:
@@ -74,7 +74,7 @@ class PoolSchedule:
             return f"{short}: no node has a free {kind}. Add a node, or lower detect_fps."
         if serving >= self.spec.replicas.max:
             return f"{short}. Raise its replicas.max, or lower detect_fps."
-        return None
+        return f"{short}. More are starting." if scarce and self.wanted > serving else None
 
 
 def gpu_share(spec: Pool) -> float:

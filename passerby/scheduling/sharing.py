@@ -47,6 +47,8 @@ class Sharing:
     def __init__(self) -> None:
         self.level: float | None = None
         """None while every frame fits."""
+        self.scarce: str | None = None
+        """The pool that has been short of time; None if it was the cameras' own CPU."""
         self._work: dict[str, Work] = {}
         self._elapsed_s = 0.0
         self._calm = CAUTIOUS_WINDOWS
@@ -84,10 +86,13 @@ class Sharing:
         Lateness counts only where fewer frames would help. They do not when another program has
         the CPU, nor below a rate at which decoding and calls are all that a camera costs.
         """
-        used = [(total.usage[pool], n) for pool, n in replicas.items() if n and pool in total.usage]
-        use = max((usage.service_s / self._elapsed_s / n for usage, n in used), default=0.0)
-        late = [usage.late / usage.looks for usage, _ in used if usage.looks]
+        used = {pool: usage for pool, usage in total.usage.items() if replicas.get(pool)}
+        uses = {pool: used[pool].service_s / self._elapsed_s / replicas[pool] for pool in used}
+        use = max(uses.values(), default=0.0)
+        late = [usage.late / usage.looks for usage in used.values() if usage.looks]
         crowded = total.cpu_s > CROWDED_CPU * cores * self._elapsed_s
+        if use > QUEUING_USE or crowded:
+            self.scarce = max(uses, key=uses.__getitem__) if use > QUEUING_USE else None
         helps = use > QUEUING_USE or (crowded and (self.level or math.inf) > CROWDED_LEVEL)
         return use, max([*late, total.tardy / max(total.reports, 1)]) if helps else 0.0
 

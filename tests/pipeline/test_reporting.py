@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from passerby.events.event import Media
 from passerby.pipeline.overview import CameraOverview
-from passerby.pipeline.pacing import Ration
+from passerby.pipeline.pacing import RECOVERY_S, Ration, Recovery
 from passerby.pipeline.reporter import MAX_RECORDS, Reporter
 from passerby.pipeline.reports import Report, Vitals
 from passerby.records import Person, Record
@@ -68,6 +68,15 @@ def test_counts_go_on_rising_across_crews_and_work_is_what_is_new():
     assert (work.frames, work.shed, work.tardy) == (2, 3, 1)
     assert hear(overview, report("second", Vitals(shed=1)), 2).shed == 0
     assert overview.status(2).shed == 8
+
+
+def test_unanswered_looks_are_made_up_for_once_in_a_while_or_when_a_replica_comes():
+    recovery = Recovery()
+    assert [recovery.is_due(blind, 0) for blind in (False, True, True)] == [False, True, False]
+    assert [recovery.is_due(False, RECOVERY_S * times) for times in (1, 3)] == [True, False]
+    assert recovery.is_due(True, 100)
+    recovery.hasten()
+    assert recovery.is_due(True, 101)
 
 
 def test_a_ration_holds_a_busy_camera_to_its_share_and_lets_a_still_one_be():
