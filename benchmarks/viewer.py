@@ -105,7 +105,6 @@ async def running_site(folder, clip):
         *(Path(sys.executable).with_name("passerby"), "run", topology, "--port", "0", "--out", out),
         env=os.environ | {"PASSERBY_TOKEN": TOKEN},
         stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.DEVNULL,
     )
     try:
         link = re.search(r"http://[\d.:]+", (await process.stdout.readline()).decode())
@@ -169,6 +168,15 @@ async def first_pictures_s(site):
     return times_s[0], max(times_s[1::2]), max(times_s[2::2])
 
 
+def print_table(rows):
+    unwatched = (rows["nobody"][1] + rows["nobody again"][1]) / 2
+    print("watching                   site CPU  per stream  Mbit/s  records  delay p50    p95")
+    for label, (streams, cores, delays_s, bitrate) in rows.items():
+        each = f"{(cores - unwatched) / streams:10.1%} {bitrate / 1e6:7.2f}" if streams else ""
+        p50, p95 = np.percentile(delays_s, [50, 95])
+        print(f"{label:26} {cores:8.1%}  {each:18} {len(delays_s):8} {p50:8.2f} s {p95:4.2f} s")
+
+
 async def main(folder):
     write_clip(clip := folder / "plaza.mp4")
     reencoding = reencoding_cores(clip)
@@ -180,14 +188,9 @@ async def main(folder):
         rows["20 viewers, 1 camera each"] = 20, *await measure_watched(site, crowd)
         await asyncio.sleep(LINGER_S + 1)
         rows["nobody again"] = 0, *await site.measure(), 0
+        print_table(rows)
         first_s, idle_s, running_s = await first_pictures_s(site)
 
-    unwatched = (rows["nobody"][1] + rows["nobody again"][1]) / 2
-    print("watching                   site CPU  per stream  Mbit/s  records  delay p50    p95")
-    for label, (streams, cores, delays_s, bitrate) in rows.items():
-        each = f"{(cores - unwatched) / streams:10.1%} {bitrate / 1e6:7.2f}" if streams else ""
-        p50, p95 = np.percentile(delays_s, [50, 95])
-        print(f"{label:26} {cores:8.1%}  {each:18} {len(delays_s):8} {p50:8.2f} s {p95:4.2f} s")
     print(f"re-encoding one stream for one viewer: {reencoding:.1%} of a core")
     print(f"all four pictures, first visit ever: {first_s:.2f} s")
     print(f"all four pictures, nobody else watching: {idle_s:.2f} s")
