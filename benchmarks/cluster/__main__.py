@@ -104,6 +104,14 @@ def bring_up(head: Host, key: Path) -> None:
     print(ray("exec", str(CONFIG), "passerby status --address auto"))
 
 
+def edit() -> None:
+    (HOME / "site" / "topology.yaml").write_text(TOPOLOGY + "fusion: {rule: average}\n")
+    ray("rsync-up", str(CONFIG), str(HOME / "site" / "topology.yaml"), "~/site/")
+    with suppress(AssertionError):
+        until(lambda: get("/api/site")["rule"] == "average", 20)
+    verdict(get("/api/site")["rule"] == "average", "an edit by `ray rsync-up` is taken up")
+
+
 async def count_playing() -> int:
     async with chromium(shutil.which("chromium")) as browser:
         page = await browser.new_page()
@@ -219,15 +227,16 @@ def main() -> None:
         verdict(playing == len(CAMERAS), f"the page plays {playing} of {len(CAMERAS)} cameras")
         for harm in (kill_hub, cut_off, power_off):
             harm(head, workers)
+        edit()
         take_down([head, workers[0]])
     except BaseException:
         failures.append("it did not finish")
         raise
     finally:
         logs = [*head.home.glob(".local/state/passerby/logs/*")]
-        logs += head.home.parents[1].glob("tmp/ray/session_2*/logs/monitor.*")
+        logs += head.home.parents[1].glob("tmp/ray/session_2*/logs/monitor.err")
         for log in logs if failures else ():
-            print(log.name, log.read_text()[-6000:], sep="\n")
+            print(log.name, log.read_text()[-4000:], sep="\n")
     raise SystemExit(bool(failures))
 
 

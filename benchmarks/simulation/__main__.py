@@ -23,7 +23,7 @@ from passerby.topology import Topology
 from tests.actors.sites import RunningSite, until
 
 FEW, MANY = 1, 5
-MEASURE_S = 48
+MEASURE_S = 24
 FPS = 5
 ROLES = ("Camera", "Fusion", "Detector", "Hub", "Supervisor")
 SIZES = (50, 100, 200, 300, 400, 500, 600, 800, 1000)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
+from passerby.sections.cameras import CameraDefaults
 from passerby.topology import Topology
 
 FIXED_KEYS = ("name", "data_dir")
@@ -39,7 +40,7 @@ class Plan:
         """The topology without what that camera's actors have no use for."""
         viewer = self.topology.viewer.model_copy(update={"tokens": {}, "ice_servers": ()})
         own = {"cameras": {name: self.topology.cameras[name]}, "notify": (), "viewer": viewer}
-        return self.topology.model_copy(update=own)
+        return self.topology.model_copy(update=own | {"camera_defaults": CameraDefaults()})
 
     def edited(self, started: Topology, saved: Topology) -> Self:
         """The plan for a file that read as `started` at the start, and now reads as `saved`."""

@@ -29,6 +29,7 @@ def test_a_cameras_actors_get_no_secret_but_their_own():
     site = topology(
         cameras={name: {"source": "sim://empty", "password": f"{name}-secret"} for name in "ab"},
         viewer={"tokens": {"guard": {"token": "the-guards-own-secret"}}},
+        camera_defaults={"password": "usual-secret"},
         notify=[{"webhook": "http://127.0.0.1/hook-secret"}],
     )
     sent = pickle.dumps(Plan(site, token="site-secret").for_camera("a"))
