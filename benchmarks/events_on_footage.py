@@ -114,7 +114,9 @@ def pets(footage: Path, model: Path, folder: Path) -> list[bool]:
             )
             for record in records
         }
-        score, peer = idf1(ours, rows), idf1(byte_track(video, model, fps), rows)
+        seen = list(PlainScript(model).watch(video, fps))
+        # The peer gets the better of the true frame rate and its default, which remembers longer.
+        score, peer = idf1(ours, rows), max(idf1(byte_track(seen, r), rows) for r in (fps, 30))
         name, shown = f"pets at {fps} fps: IDF1", f"{score:.3f}"
         results.append(report(name, shown, f"≥ {LEAST_IDF1}", score >= LEAST_IDF1))
         results.append(report(f"{name} against ByteTrack's", shown, f"≥ {peer:.3f}", score >= peer))
@@ -133,11 +135,11 @@ def true_crossings(rows: np.ndarray, line_x: float) -> dict[str, int]:
     return {"in": steps.count(1), "out": steps.count(-1)}
 
 
-def byte_track(video: Path, model: Path, fps: int) -> Tracks:
+def byte_track(seen: list[tuple[int, np.ndarray, np.ndarray]], fps: int) -> Tracks:
     import supervision
 
     tracker, tracks = supervision.ByteTrack(frame_rate=fps), {}
-    for index, boxes, scores in PlainScript(model).watch(video, fps):
+    for index, boxes, scores in seen:
         corners = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
         given = supervision.Detections(
             corners, confidence=scores, class_id=np.zeros(len(scores), int)

@@ -33,7 +33,7 @@ from passerby.topology import Topology
 T = TypeVar("T")
 
 TICK_S = 0.5
-"""After a crash, a visit's end is at most this much before its true last sighting."""
+"""How often open events' last sightings are stored, for the sake of a crash."""
 SWEEP_S = 15.0
 LAST_SWEEP_S = 1.0
 
