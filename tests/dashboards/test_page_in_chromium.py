@@ -107,6 +107,7 @@ async def test_a_phone_signs_in_plays_what_is_on_screen_and_shows_what_is_dead(
     await expect(last.locator(".people")).to_have_text("Count unknown")
 
     await page.get_by_role("button", name="Sign out").tap()
+    await page.wait_for_url("**/login")
     await page.goto(site.url)
     await expect(page.get_by_label("Token")).to_be_visible()
 
