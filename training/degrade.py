@@ -1,4 +1,4 @@
-"""Makes photographs look like surveillance video: dull colour, infrared, blur, noise, compression."""
+"""Makes photographs look like surveillance video: infrared, blur, noise, compression."""
 
 from random import Random
 

@@ -61,8 +61,8 @@ def _note_mistakes(mosaics: Mosaics, tiles: list[list[Tile]], output: Tensor, ba
 
 def fit(
     net: PersonNet, mosaics: Mosaics, distiller: Distiller, minutes: float, checkpoint: Path
-) -> PersonNet:
-    """Trains for `minutes` and returns the averaged net, which is also saved as it goes."""
+) -> None:
+    """Trains for `minutes` and saves the averaged net as it goes and at the end."""
     for module in (net, distiller):
         module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = copy.deepcopy(net).eval()
@@ -80,9 +80,7 @@ def fit(
         with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             features = net.trunk(batch.pictures.to(torch.bfloat16 if bfloat16 else torch.float32))
             boxes, parts = net.detector(features[0]), net.parts(features[0])
-            imitation = (
-                distiller(batch.pictures, features) if DISTILLATION_WEIGHT else torch.zeros(())
-            )
+            imitation = distiller(batch.pictures, features)
         losses = torch.stack([detection_loss(boxes, batch), parts_loss(parts, batch), imitation])
         optimiser.zero_grad()
         torch.autograd.backward(losses @ torch.tensor([1, PARTS_WEIGHT, DISTILLATION_WEIGHT]))
@@ -98,4 +96,3 @@ def fit(
                 f"{progress:4.0%}, step {step}: box, parts, distillation loss {recent}", flush=True
             )
     torch.save(average.state_dict(), checkpoint)
-    return average

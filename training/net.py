@@ -20,6 +20,8 @@ class Depthwise(nn.Conv2d):
     """Runs in float32 under autocast: on a CPU its bfloat16 gradient is up to ten times slower."""
 
     def forward(self, input: Tensor) -> Tensor:
+        if input.dtype == torch.float32:  # A cast would stop the export from folding in the norm.
+            return super().forward(input)
         with torch.autocast("cpu", enabled=False):
             return super().forward(input.float()).to(input.dtype)
 
@@ -53,7 +55,7 @@ def _pretrained(
 
 
 def _bottleneck(weights: Weights, name: str, stride: int = 1) -> nn.Sequential:
-    """One of MobileNetV4's universal inverted bottlenecks, with the layers that it has weights for."""
+    """One of the inverted bottlenecks; the weights tell which layers it has."""
     layers: list[nn.Module] = []
     for part in ("dw_start", "pw_exp", "dw_mid", "pw_proj"):
         if f"{name}.{part}.conv.weight" in weights:

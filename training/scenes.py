@@ -10,6 +10,13 @@ from training.stills import Corners, Pixels, Still, areas, intersections
 
 MASK_UNKNOWN = 100  # In `Scene.mask`, where the photograph came without one.
 MOST_HIDDEN = 0.7  # A person hidden beyond this share counts neither way.
+OBSTACLE_SIZES = {  # The ranges of width and height, in people's heights.
+    "pole": ((0.03, 0.12), (0.8, 2.0)),
+    "sign": ((0.2, 0.6), (0.15, 0.45)),
+    "wall": ((0.4, 0.8), (0.3, 0.5)),
+    "blob": ((0.2, 0.5), (0.5, 1.1)),
+    "rods": ((0.15, 0.6), (0.6, 1.5)),
+}
 
 
 @dataclass
@@ -61,7 +68,8 @@ def _paste(scene: Scene, cutout: Pixels, x: int, y: int, mask_value: int) -> Cor
     scene.picture[window] = cv2.blendLinear(colours, scene.picture[window], alpha, 1 - alpha)
     scene.mask[window][alpha > 0.5] = mask_value
     box = np.array([[left, top, right, bottom]], np.float32)
-    scene.set_aside(intersections(scene.people, box)[:, 0] > MOST_HIDDEN * areas(scene.people))
+    if alpha.mean() > 0.3:  # Rods hide next to nothing.
+        scene.set_aside(intersections(scene.people, box)[:, 0] > MOST_HIDDEN * areas(scene.people))
     return box
 
 
@@ -100,28 +108,38 @@ def paste_crowd(scene: Scene, cutouts: list[Pixels], person_px: float, random: R
             scene.set_aside(np.arange(len(scene.people)) == len(scene.people) - 1)
 
 
+def _outline(kind: str, width: int, height: int, random: Random) -> Pixels:
+    alpha = np.zeros((height, width), np.uint8)
+    points = [(random.randrange(width), random.randrange(height)) for _ in range(9)]
+    if kind == "blob":
+        cv2.fillConvexPoly(alpha, cv2.convexHull(np.array(points)), (255,), cv2.LINE_AA)
+    elif kind == "rods":
+        joint = (width // 2, round(height * random.uniform(0.1, 0.6)))
+        feet = [(x, height) for x, _ in points[: random.randint(1, 4)]]
+        for end in [(width // 2, 0), *feet]:
+            cv2.line(alpha, joint, end, (255,), 1, cv2.LINE_AA)
+        knob = (random.randint(0, width // 3), random.randint(0, height // 10))
+        cv2.ellipse(alpha, (width // 2, knob[1]), knob, 0, 0, 360, (255,), -1, cv2.LINE_AA)
+    else:
+        alpha[:] = 255
+    return alpha
+
+
 def paste_obstacle(scene: Scene, texture: Pixels, person_px: float, random: Random) -> None:
-    """Adds a pole, a sign or an upright blob, cut from a picture of nobody.
+    """Adds a pole, a sign, an upright blob or a stand of rods, cut from a picture of nobody.
 
     They hide parts of people, and they keep the edge of a paste from giving a person away.
     """
     height, width = scene.mask.shape
     x, y = random.uniform(0, width), random.uniform(0, height)
-    kind = random.choice(("pole", "sign", "blob"))
-    if kind != "blob" and len(scene.people):
+    kind = random.choice(list(OBSTACLE_SIZES))
+    if kind in ("pole", "sign", "wall") and len(scene.people):
         left, top, right, bottom = random.choice(scene.people.tolist())
-        x, y = random.uniform(left, right), random.uniform(top + 0.3 * (bottom - top), bottom)
-    widths, heights = {
-        "pole": ((0.03, 0.1), (0.8, 2.0)),
-        "sign": ((0.2, 0.6), (0.15, 0.4)),
-        "blob": ((0.2, 0.5), (0.5, 1.1)),
-    }[kind]
-    wide, tall = (max(2, round(person_px * random.uniform(*span))) for span in (widths, heights))
+        x, y = random.uniform(left, right), random.uniform(top + 0.25 * (bottom - top), bottom)
+    wide, tall = (max(2, round(person_px * random.uniform(*span))) for span in OBSTACLE_SIZES[kind])
     row, column = (random.randrange(max(1, side - 48)) for side in texture.shape[:2])
     patch = cv2.resize(texture[row : row + 48, column : column + 32], (wide, tall))
-    alpha = np.full((tall, wide), 255, np.uint8)
-    if kind == "blob":
-        outline = np.array([(random.randrange(wide), random.randrange(tall)) for _ in range(9)])
-        alpha[:] = 0
-        cv2.fillConvexPoly(alpha, cv2.convexHull(outline), (255,), cv2.LINE_AA)
-    _paste(scene, np.dstack([patch, alpha]), round(x - wide / 2), round(y - tall / 2), 0)
+    if random.random() < 0.4:
+        patch = cv2.convertScaleAbs(patch, alpha=random.uniform(0.1, 0.5))
+    cutout = np.dstack([patch, _outline(kind, wide, tall, random)])
+    _paste(scene, cutout, round(x - wide / 2), round(y - tall / 2), 0)

@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 
 from passerby.detections import Floats, Image
-from passerby.experts.builtin import SIDE_STEP_PX
-from passerby.experts.runtime import WEIGHTS, Session, pad_to_multiple
+from passerby.experts.shipped import ShippedNet
 from passerby.sections.detectors import Pool
 
 MAP_STEP_PX = 4
@@ -18,12 +17,12 @@ PART_BANDS = ((0.0, 0.2), (0.2, 0.55), (0.55, 1.0))
 
 class BodyParts:
     def __init__(self, pool: Pool, path: Path | None = None) -> None:
-        self._session = Session(path or WEIGHTS / "parts.onnx", pool)
-        self.provider = self._session.provider
+        self._net = ShippedNet("parts", pool, path)
+        self.provider = self._net.provider
 
     def maps(self, image: Image) -> Floats:
         """Head, trunk, legs and outline: 4 × rows × columns, a value from 0 to 1 for each 4 px."""
-        logits = self._session.run({"picture": pad_to_multiple(image, SIDE_STEP_PX)[None]})[0][0]
+        logits = self._net(image)
         rows, columns = (math.ceil(side / MAP_STEP_PX) for side in image.shape[:2])
         confidence: Floats = 0.5 + 0.5 * np.tanh(logits[:, :rows, :columns] / 2)
         return confidence

@@ -7,11 +7,9 @@ import numpy as np
 
 from passerby.detections import Detections, Image, clip, iou
 from passerby.experts.expert import Traits
-from passerby.experts.runtime import WEIGHTS, Session, pad_to_multiple
+from passerby.experts.shipped import PERSON_PX, ShippedNet
 from passerby.sections.detectors import Pool
 
-PERSON_PX = 60
-SIDE_STEP_PX = 16
 CELL_PX = 8
 TYPICAL_BOX_PX = (24.0, 56.0)
 """The net gives a box's size as the logarithm of its ratio to this."""
@@ -27,11 +25,11 @@ _LOGIT_FLOOR = math.log(SCORE_FLOOR / (1 - SCORE_FLOOR))
 
 class Builtin:
     def __init__(self, pool: Pool, path: Path | None = None) -> None:
-        self._session = Session(path or WEIGHTS / "detector.onnx", pool)
-        self.traits = Traits(person_px=PERSON_PX, provider=self._session.provider)
+        self._net = ShippedNet("detector", pool, path)
+        self.traits = Traits(person_px=PERSON_PX, provider=self._net.provider)
 
     def detect(self, image: Image) -> Detections:
-        cells = self._session.run({"picture": pad_to_multiple(image, SIDE_STEP_PX)[None]})[0][0]
+        cells = self._net(image)
         rows, columns = np.nonzero(cells[0] > _LOGIT_FLOOR)
         if not len(rows):
             return Detections.of()

@@ -1,7 +1,7 @@
 """Builds an ONNX graph from the weights of a ResNet DETR (Carion et al., 2020).
 
-The graph is written out directly: tracing it would need PyTorch, torchvision, timm and transformers,
-a gigabyte of downloads for something that runs once.
+The graph is written out directly: tracing it would need PyTorch, torchvision, timm and
+transformers, a gigabyte of downloads for something that runs once.
 """
 
 from collections.abc import Mapping

@@ -3,7 +3,7 @@
 import ast
 import json
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import cv2
 import numpy as np
@@ -18,22 +18,24 @@ from passerby.experts.runtime import Session, Tensor, pad, pad_to_multiple
 from passerby.sections.detectors import Pool
 from passerby.sections.section import Section
 
-PERSON_PX = {"yolox": 64, "detr": 96}
+PERSON_PX = {"yolox": 64, "detr": 160}
 OTHER_PERSON_PX = 80
 USUAL_SIDE_PX = 640
 MAX_IOU = 0.5
-DETR_CONTEXT_PX = 224
-"""DETR misplaces its boxes in a picture with shorter sides than this."""
+DETR_CONTEXT_PX = 384
+"""DETR was trained on large pictures and loses accuracy on small ones, so those are padded."""
 PERSON_NAMES = ("person", "pedestrian", "people", "human")
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32).reshape(3, 1, 1)
 IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32).reshape(3, 1, 1)
 TYPES = {"tensor(float16)": np.float16, "tensor(int64)": np.int64, "tensor(int32)": np.int32}
 
+Side = Annotated[int, Field(ge=32, le=4096)]
+
 
 class OnnxOptions(Section):
     person_class: int | None = Field(None, ge=0)
     """The index of the person class, where the model does not name its classes."""
-    size: tuple[int, int] | None = None
+    size: tuple[Side, Side] | None = None
     """A width and height to pad every picture to, for a dynamic model that needs one size."""
     pixels: Pixels | None = None
     """What the model takes, where that is not what its family takes."""
@@ -60,7 +62,8 @@ def _with_free_size(path: Path) -> bytes:
     del model.graph.value_info[:]
     for axis, name in ((2, "height"), (3, "width")):
         model.graph.input[0].type.tensor_type.shape.dim[axis].dim_param = name
-    model.graph.output[0].type.tensor_type.shape.dim[1].dim_param = "cells"
+    for output in model.graph.output:
+        output.type.tensor_type.ClearField("shape")
     return bytes(model.SerializeToString())
 
 
@@ -116,7 +119,8 @@ class OnnxDetector:
         if self._pixels != "bgr":
             picture /= 255
         if self._pixels == "imagenet":
-            picture = (picture - IMAGENET_MEAN) / IMAGENET_DEVIATION
+            picture -= IMAGENET_MEAN
+            picture /= IMAGENET_DEVIATION
         feeds = {self._input: picture[None]}
         if mask := self._session.inputs.get("pixel_mask"):
             sides = zip(mask.shape, (1, height, width), strict=True)
@@ -130,7 +134,7 @@ class OnnxDetector:
 
     def _refuse(self, cause: str) -> InputError:
         return InputError(
-            f"{self._session.path}: {cause}. Passerby reads ONNX exports of YOLOX, YOLOv5, v8, v10, "
+            f"{self._session.path}: {cause}. Passerby reads exports of YOLOX, YOLOv5, v8, v10, "
             "v11, DETR, RT-DETR and D-FINE; wrap any other model in a class (docs/models.md)."
         )
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from passerby.detections import Detections, Floats, Image, clip
 from passerby.experts.body_parts import MAP_STEP_PX, BodyParts, PartWindows
-from passerby.experts.builtin import PERSON_PX
 from passerby.experts.expert import Traits
+from passerby.experts.shipped import PERSON_PX
 from passerby.experts.suppression import one_window_each
 from passerby.sections.detectors import Pool
 
@@ -23,7 +23,7 @@ ASPECTS = (0.32, 0.44)
 MARGIN = 0.1
 """The depth of a part's surroundings, as a fraction of the window's height."""
 SURROUND_WEIGHT = 0.8
-SLIDE_COST = 0.08
+SLIDE_COST = 0.02
 SCORE_FLOOR = 0.05
 
 

@@ -13,7 +13,6 @@ from passerby.detections import Image
 from passerby.errors import InputError
 from passerby.sections.detectors import Pool
 
-WEIGHTS = Path(__file__).with_name("weights")
 GREY = 114
 """What YOLO models and the built-in net were trained to take for padding."""
 

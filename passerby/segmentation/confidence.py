@@ -4,7 +4,7 @@ import numpy as np
 
 from passerby.detections import Box, Boxes, Detections, Floats, Image
 
-TYPICAL = {"map": 0.92, "mask": 0.97}
+TYPICAL = {"map": 0.92, "mask": 0.98}
 """The usual confidence of a true person, which stands in for one that has not been measured."""
 
 

@@ -2,8 +2,8 @@
 
 from passerby.detections import Image
 from passerby.experts.body_parts import BodyParts
-from passerby.experts.builtin import PERSON_PX
 from passerby.experts.expert import Traits
+from passerby.experts.shipped import PERSON_PX
 from passerby.sections.detectors import Segmentation
 from passerby.segmentation.debp import debp_map, debp_mask
 
