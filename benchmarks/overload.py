@@ -22,12 +22,13 @@ from tests.actors.sites import RunningSite, until
 
 SETTLE_S = 60  # by then, the cameras' rings of packets are full
 LATENCY_S = 1.0
+TITLES = ("", "CameraActor", "FusionActor", "DetectorActor", "HubActor")
 
 
-def follow(site: RunningSite, seconds: float) -> tuple[list[dict], list[float], list[float]]:
+def follow(site: RunningSite, seconds: float) -> tuple[list[dict], list[float], list[list[float]]]:
     """The records as they are written, how old each then is, and the site's memory."""
     records, delays_s, megabytes, text = [], [], [], ""
-    processes, started_s = site.processes(), time.time()
+    groups, started_s = [site.processes(title) for title in TITLES], time.time()
     with site.out.open() as file:
         file.seek(site.out.read_bytes().rindex(b"\n") + 1)
         while time.time() < started_s + seconds:
@@ -35,7 +36,7 @@ def follow(site: RunningSite, seconds: float) -> tuple[list[dict], list[float], 
             records += (new := [json.loads(line) for line in lines])
             delays_s += [time.time() - arrival_s(record) for record in new]
             if time.time() > started_s + 5 * len(megabytes):
-                megabytes.append(footprint(processes).megabytes)
+                megabytes.append([footprint(group).megabytes for group in groups])
             time.sleep(0.02)
     return records, delays_s, megabytes
 
@@ -90,7 +91,8 @@ def main() -> None:
     on_time = np.mean(np.array(delays_s) <= 1.5 * LATENCY_S)
     print(f"Within 1.5 × latency_s: {on_time:.1%}; 95% within {np.percentile(delays_s, 95):.2f} s")
     print(f"Answered by the detector: {answered.total() / len(records):.1%} of {len(records)}")
-    print("Memory every 15 s, MB:", " ".join(f"{each:.0f}" for each in megabytes[::3]))
+    for title, readings in zip(TITLES, zip(*megabytes[::3], strict=True), strict=True):
+        print(f"MB every 15 s, {title or 'all'}:", " ".join(f"{each:.0f}" for each in readings))
 
 
 if __name__ == "__main__":

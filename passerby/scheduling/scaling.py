@@ -19,7 +19,8 @@ def offered_load(usage: Usage, shed: int, elapsed_s: float) -> float:
     if usage.looks:
         load *= 1 + usage.refused / usage.looks
     if usage.frames:
-        load *= 1 + shed / usage.frames
+        # Frames that are closer together differ less: four times as many cost about twice as much.
+        load *= math.sqrt(1 + shed / usage.frames)
     return max(load, 1e-3) if usage.refused else load
 
 

@@ -15,7 +15,7 @@ from passerby.topology import Topology
 WINDOW_S = 3.0
 TARGET_USE = 0.8  # of the replicas' time
 FULL_USE = 0.9
-QUEUING_USE = 0.6
+QUEUING_USE = 0.45  # from here on, looks can be late for waiting on each other
 CROWDED_CPU = 0.4  # of the cores, taken by camera and fusion actors alone
 CROWDED_LEVEL = 1.2
 LATE_SHARE = 0.1  # of looks or reports. More than this is overload, and not a stumble

@@ -56,5 +56,5 @@ def test_an_idle_pool_goes_to_zero_and_one_refused_look_brings_it_back():
 
 
 def test_a_full_pool_counts_what_it_could_not_take():
-    assert offered_load(Usage(looks=5, frames=10, service_s=2), 20, 2) == 3
+    assert offered_load(Usage(looks=5, frames=10, service_s=2), 30, 2) == 2
     assert offered_load(Usage(looks=5, service_s=2, refused=5), 20, 2) == 2
