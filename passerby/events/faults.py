@@ -14,6 +14,8 @@ START_S = 120.0
 RECOVERY_S = 3.0
 BLIND = "blind"
 """The state in a camera event when video arrives and no detector answers."""
+UNANSWERED = "no detector is answering"
+"""How the status's reason begins for such a camera, whose state there is `stalled`."""
 
 
 @dataclass
@@ -47,7 +49,8 @@ class FaultWatch:
         return [held.fault.id for held in self._cameras.values() if held.fault]
 
     def _follow(self, name: str, camera: CameraStatus, now_s: float, time_s: float) -> list[Event]:
-        well = camera.state == "live" and camera.people is not None
+        state = BLIND if camera.reason.startswith(UNANSWERED) else camera.state
+        well = state == "live"
         held = self._cameras.setdefault(name, _Condition(well, now_s, time_s))
         if held.well != well:
             held.well, held.since_s, held.time_s = well, now_s, time_s
@@ -57,20 +60,18 @@ class FaultWatch:
             reason = f"Working again after being {held.fault.state}."
             recovery = _event(name, held.time_s, held.time_s, "live", reason)
             return [*_close(held, held.time_s), replace(recovery, closed=True)]
-        if not well and not held.fault and lasted_s >= _patience_s(camera, held.has_worked):
-            state = BLIND if camera.state == "live" else camera.state
-            reason = camera.reason or ("No detector answers." if state == BLIND else "No picture.")
-            held.fault = _event(name, held.time_s, time_s, state, reason)
+        if not well and not held.fault and lasted_s >= _patience_s(state, held.has_worked):
+            held.fault = _event(name, held.time_s, time_s, state, camera.reason or "No picture.")
             return [held.fault]
         return []
 
 
-def _patience_s(camera: CameraStatus, has_worked: bool) -> float:
-    if camera.state not in ("live", "starting"):
+def _patience_s(state: str, has_worked: bool) -> float:
+    if state not in (BLIND, "starting"):
         return FAULT_S
     if not has_worked:
         return START_S
-    return BLIND_S if camera.state == "live" else 3 * BLIND_S
+    return BLIND_S if state == BLIND else 3 * BLIND_S
 
 
 def _event(camera: str, start_s: float, seen_s: float, state: str, reason: str) -> Event:

@@ -1,12 +1,22 @@
 import pytest
 
 from passerby.events.faults import FaultWatch
+from passerby.pipeline.overview import CameraOverview
 from passerby.status import CameraStatus, SiteStatus
 from tests.events.scripted import NOON
+from tests.pipeline.test_reporting import hear, report
+
+
+def unanswered():
+    """The status that the hub gives a camera whose last frame no detector answered."""
+    overview = CameraOverview()
+    hear(overview, report(missing=("net",), unknown=True), 0)
+    return overview.status(0)
+
 
 WELL = CameraStatus("live", people=0)
 OFFLINE = CameraStatus("offline", "The connection was refused.")
-BLIND = CameraStatus("live")
+BLIND = unanswered()
 
 
 def play(*spells):
@@ -24,6 +34,12 @@ def play(*spells):
 @pytest.mark.parametrize(("fault", "state"), [(OFFLINE, "offline"), (BLIND, "blind")])
 def test_a_fault_and_its_recovery_are_one_event_each(fault, state):
     assert play((WELL, 10), (fault, 30), (WELL, 10)) == [(state, 10, 40), ("live", 40, 40)]
+
+
+def test_a_replica_that_restarts_is_no_fault_but_video_that_stalls_as_long_is():
+    assert play((WELL, 10), (BLIND, 9), (WELL, 10)) == []
+    stalled = CameraStatus("stalled", "the video has stopped coming.")
+    assert play((WELL, 10), (stalled, 9)) == [("stalled", 10, False)]
 
 
 def test_a_camera_that_flaps_is_one_fault():
