@@ -15,7 +15,8 @@ from passerby.records import Record
 COLUMNS, ROWS = 64, 36
 HOUR_S = 3600
 LONGEST_STEP_S = 2.5
-"""A still scene gives a record every 2 s; a longer gap is an outage, when nobody was watched."""
+"""A still scene gives a record every 2 s. A gap that is longer than this and one frame is an
+outage, when nobody was watched."""
 
 Warmth = dict[tuple[str, int], Counter[int]]
 """For a camera and an hour since 1970, the milliseconds in each cell."""
@@ -28,11 +29,12 @@ class Heat:
         self._unsaved: Warmth = defaultdict(Counter)
         self._pts_s: dict[str, float] = {}
 
-    def observe(self, camera: str, records: Sequence[Record]) -> None:
+    def observe(self, camera: str, records: Sequence[Record], detect_fps: float) -> None:
+        longest_s = LONGEST_STEP_S + 1 / detect_fps
         for record in records:
             step_s = record.pts_s - self._pts_s.get(camera, record.pts_s)
             self._pts_s[camera] = record.pts_s
-            if record.people and not record.unknown and 0 < step_s <= LONGEST_STEP_S:
+            if record.people and not record.unknown and 0 < step_s <= longest_s:
                 cells = self._unsaved[camera, int(record.time_s // HOUR_S)]
                 for person in record.people:
                     x, y = Sighting.of(person, record).feet

@@ -126,7 +126,8 @@ class Journal:
     def observe(self, camera: str, records: Sequence[Record], occupancy: Mapping[str, int]) -> None:
         """Takes a camera's records, filtered by score, and the number of people in each zone."""
         self._recordings.begun.add(camera)
-        self._heat.observe(camera, records)
+        if settings := self._topology.cameras.get(camera):  # an edit may just have removed it
+            self._heat.observe(camera, records, settings.detect_fps)
         self._open.observe(camera, records, time.monotonic())
         if self._live:
             self._tracks.note(camera, max((p.track for r in records for p in r.people), default=0))

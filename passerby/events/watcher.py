@@ -31,7 +31,7 @@ edge it may well be the next person coming in."""
 OCCUPIED_S = 2.0
 """Someone hidden for less than this still occupies their zone."""
 IDLE_S = 10.0
-"""Visits end when the camera has given nothing for this long."""
+"""Visits end when the camera has given nothing for this long, and a frame is well overdue."""
 REMEMBERED = 64
 """How many ended visits, and how many places of things that never moved, are kept in mind."""
 
@@ -111,7 +111,8 @@ class Watcher:
 
     def idle(self, seconds: float) -> Happenings:
         """The camera has given no frame for this long in all."""
-        return self.close() if seconds >= IDLE_S else NOTHING
+        limit_s = max(IDLE_S, 2 / self._scene.camera.detect_fps)
+        return self.close() if seconds >= limit_s else NOTHING
 
     def close(self) -> Happenings:
         """Ends every visit at its last sighting."""

@@ -130,6 +130,15 @@ async def test_detecting_the_same_video_again_replaces_its_events_and_no_others(
     assert await detect(video, event(3, track=4)) == [1, 3, 4]
 
 
+async def test_a_slow_camera_has_a_heat_map_with_its_outages_left_out(folder):
+    cameras = {"door": {"source": "sim://empty", "detect_fps": 0.2}}
+    async with journal_of(folder, cameras=cameras) as journal:
+        journal.observe("door", [record(s, person(0.26, 0.51)) for s in (0, 5, 10, 60, 65)], {})
+        await journal.save_heat()
+        grid = await journal.read(lambda log: read_heat(log.db, "door", Filter().span_ms))
+    assert grid.sum() == pytest.approx(15)
+
+
 async def test_the_heat_map_holds_seconds_at_the_feet_whatever_the_frame_rate(folder):
     async with journal_of(folder) as journal:
         journal.observe("door", [record(n / 5, person(0.26, 0.51)) for n in range(51)], {})

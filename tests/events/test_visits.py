@@ -105,6 +105,13 @@ def test_a_silent_camera_ends_visits_at_their_last_sighting():
     assert stage.watcher.occupancy == {"porch": 0}
 
 
+def test_the_wait_for_a_slow_cameras_next_frame_ends_no_visit():
+    stage = Stage(detect_fps=0.05)
+    stage.show(person(0.3), seconds=60)
+    assert not stage.watcher.idle(19)
+    assert [visit.closed for visit in stage.watcher.idle(60).events] == [True]
+
+
 def test_a_visit_waits_for_its_verdict_but_not_for_ever():
     stage = Stage()
     stage.show(person(0.5, pending=True), seconds=1.6)
