@@ -61,7 +61,7 @@ class Reader:
             self._thread.join(timeout_s)
 
     def reopen(self) -> None:
-        """Drops the connection after its next packet, and makes a new one."""
+        """Makes a new connection after the next packet. A recording plays on instead."""
         self._reopen = True
 
     @property
@@ -116,7 +116,7 @@ class Reader:
                 self.damaged = damaged_before + source.damaged
             if self._stopping.is_set():
                 return
-            if self._reopen:
+            if self._reopen and not source.ends:
                 self.reconnects += 1
                 return
         self.damaged = damaged_before + source.damaged

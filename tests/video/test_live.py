@@ -60,14 +60,16 @@ def test_a_slow_caller_loses_frames_up_to_a_keyframe_and_each_is_counted(watch, 
     assert (camera.shed, camera.damaged) == (20, 0)
 
 
-def test_a_video_on_a_web_server_is_a_recording(watch, tmp_path):
-    write(tmp_path / "a.mkv", IMAGES[:6], 20)
+@pytest.mark.parametrize("images", [IMAGES[:6], [IMAGES[0]] * 80], ids=["moving", "still"])
+def test_a_video_on_a_web_server_plays_to_its_end(watch, tmp_path, monkeypatch, images):
+    monkeypatch.setattr(picture_watch, "FROZEN_S", 0.5)
+    write(tmp_path / "a.mkv", images, 20, "ffv1", options={"g": "1"})
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as web:
         threading.Thread(target=web.serve_forever, args=(0.05,), daemon=True).start()
         camera = watch(f"http://127.0.0.1:{web.server_port}/a.mkv", detect_fps=20)
         camera.until_state("ended")
         web.shutdown()
-    assert len(camera.frames) == 6
+    assert len(camera.frames) == len(images)
 
 
 def test_mjpeg_is_timed_by_arrival_and_takes_any_password(watch):
