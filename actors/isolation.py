@@ -35,6 +35,7 @@ FRUGAL = {
     "LOG_NAME_UPDATE_INTERVAL_S": "2",
     "RAY_memory_monitor_refresh_ms": "0",
     "RAY_raylet_check_gc_period_milliseconds": "5000",
+    "RAY_worker_niceness": "0",  # at Ray's 15, any other program starves the cameras
     # Each pool and decoder sets its own threads; these libraries would each add one for every core.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
