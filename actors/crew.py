@@ -13,6 +13,7 @@ from actors import calls, spawning
 from actors.camera import CameraActor
 from actors.fusion import FusionActor
 from passerby.errors import PasserbyError
+from passerby.events.event import Cut
 from passerby.pipeline.plan import Plan
 
 # Changing these needs no new connection to the camera.
@@ -46,6 +47,8 @@ class Crew:
         """Both count only time in which it could have been heard."""
         self.deadline_s = math.inf
         self.cut_off = False
+        self.cuts: tuple[Cut, ...] = ()
+        """For the latest `camera` event in its time."""
         self.warning: str | None = None
         self.failure: PasserbyError | None = None
         self.running = asyncio.create_task(self._run(plan.replay))

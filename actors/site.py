@@ -9,6 +9,7 @@ import structlog
 from ray.exceptions import GetTimeoutError, RayError
 
 from actors import calls, plan_store, ray_logs, spawning
+from actors.crews import FAREWELL_S
 from actors.hub import HubActor
 from actors.nodes import list_nodes
 from actors.pool_set import require_gpus
@@ -18,7 +19,7 @@ from passerby.pipeline.plan import Plan
 from passerby.status import SiteStatus
 from passerby.topology import MAX_CAMERAS
 
-STOP_S = 3.0
+STOP_S = FAREWELL_S + 5  # it takes this long only if an actor hangs
 ANSWER_S = 10.0
 HUNG_S = 20.0
 START_S = 120.0

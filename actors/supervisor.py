@@ -9,12 +9,11 @@ import ray
 import structlog
 
 from actors import calls, plan_store, spawning
-from actors.crews import Crews
+from actors.crews import FAREWELL_S, Crews
 from actors.hub_link import HubLink
 from actors.nodes import list_nodes
 from actors.pool_set import PoolSet
 from passerby.errors import PasserbyError
-from passerby.events.event import Cut
 from passerby.logs import configure_logs
 from passerby.pipeline.plan import Plan
 from passerby.pipeline.routes import Orders
@@ -26,7 +25,6 @@ from passerby.wire import pack, unpack
 
 POLL_S = 60.0
 ROUND_S = 1.5  # unless the hub, which reports every second, or an actor has news sooner
-FAREWELL_S = 2.0  # for cameras to end their visits and cut their clips
 MAX_TICK_S = 1.5  # a longer gap between reports is the hub's or the machine's, not a camera's
 ABANDONED_S = 15.0
 STOP = Orders({}, 1.0, stop=True)
@@ -62,7 +60,6 @@ class SupervisorActor:
         self._sharing = Sharing()
         self._nodes: list[Node] = []
         self._demand: Demand | None = None
-        self._cuts: dict[str, tuple[Cut, ...]] = {}
         self._unattended_s = 0.0
         self._stopping = False
         self._tasks = [asyncio.create_task(loop()) for loop in (self._supervise, self._follow_hub)]
@@ -121,7 +118,8 @@ class SupervisorActor:
             task.cancel()
         self._end_round()
         if running := [crew.running for crew in self._crews.everyone if crew.started]:
-            await asyncio.wait(running, timeout=FAREWELL_S)
+            if late := (await asyncio.wait(running, timeout=FAREWELL_S))[1]:
+                log.warning("cameras did not finish, so their last clips are lost", count=len(late))
         await self._hub.stop()
 
     async def _supervise(self) -> None:
@@ -153,17 +151,25 @@ class SupervisorActor:
         self._round = asyncio.Event()
 
     async def _follow_hub(self) -> None:
-        while True:
-            if demand := await self._hub.sync(self._plan, self._supervision()):
-                self._demand = demand
-                self._cuts |= demand.cuts
-                if demand.elapsed_s:
-                    self._measure(demand)
-            self._news.set()
-            self._unattended_s += min(demand.elapsed_s, MAX_TICK_S) if demand else 0.5
-            if self._plan.cluster and not self._plan.detached and self._unattended_s > ABANDONED_S:
-                self._leaving = asyncio.create_task(self._remove_site())
-                return
+        owned = self._plan.cluster and not self._plan.detached
+        while not (owned and self._unattended_s > ABANDONED_S):
+            try:
+                await self._sync()
+            except Exception:
+                log.exception("cannot follow the hub")
+                await asyncio.sleep(ROUND_S)
+        self._leaving = asyncio.create_task(self._remove_site())
+
+    async def _sync(self) -> None:
+        demand = await self._hub.sync(self._plan, self._supervision())
+        self._news.set()
+        self._unattended_s += min(demand.elapsed_s, MAX_TICK_S) if demand else 0.5
+        if demand:
+            self._demand = demand
+            for camera in demand.cuts.keys() & self._crews.active.keys():
+                self._crews.active[camera].cuts = demand.cuts[camera]
+            if demand.elapsed_s:
+                self._measure(demand)
 
     def _measure(self, demand: Demand) -> None:
         if self._pools.can_detect:
@@ -231,5 +237,5 @@ class SupervisorActor:
             topology.latency_s,
             self._sharing.max_fps(topology, camera),
             demand.watched.get(camera, ()),
-            self._cuts.get(camera, ()),
+            held.cuts,
         )

@@ -11,7 +11,7 @@ services:
     init: true
     network_mode: host        # so that WebRTC, and RTSP over UDP, need no forwarded ports
     shm_size: 512mb           # Ray's object store
-    stop_grace_period: 20s
+    stop_grace_period: 30s
     env_file:
       - {path: ~/secrets.env, required: false}
     volumes:
