@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
@@ -51,9 +52,11 @@ def load_topology(path: Path) -> Topology:
 
 
 def topology_path(arguments: Sequence[str]) -> Path | None:
-    """The file that `TOPOLOGY | SOURCE...` names; None if they are sources."""
+    """The file that `TOPOLOGY | SOURCE...` names, itself or by its folder; None for sources."""
     if not arguments:
         return DEFAULT_PATH
+    if len(arguments) == 1 and _is_file(inside := Path(arguments[0], DEFAULT_PATH)):
+        return inside
     files = [a for a in arguments if a.lower().endswith((".yaml", ".yml")) and "://" not in a]
     if files and len(arguments) > 1:
         raise InputError(f"{files[0]}: give one topology, or else only sources, but not both.")
@@ -79,6 +82,12 @@ def topology_for(arguments: Sequence[str]) -> Topology:
         )
     except ValidationError as error:
         raise InputError(f"cameras: {_cause(error.errors()[0])}.") from None
+
+
+def _is_file(path: Path) -> bool:
+    with suppress(OSError):  # an address may have a part that is too long for a file's name
+        return path.is_file()
+    return False
 
 
 def _names(sources: list[str]) -> Iterator[str]:

@@ -218,11 +218,21 @@ def test_bare_sources_are_named_after_their_stems_or_folders(tmp_path, monkeypat
     assert site.cameras["door"].source == str(tmp_path / "door.mp4")
 
 
+def test_a_folder_with_a_topology_stands_for_it_and_a_long_address_is_no_folder(tmp_path):
+    (tmp_path / "topology.yaml").write_text(DOOR)
+    assert list(topology_for([str(tmp_path)]).cameras) == ["door"]
+    assert list(topology_for([f"rtsp://localhost/{'key' * 2000}"]).cameras) == ["localhost"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["nothing.mp4"], "nothing.mp4: it does not exist"),
         (["a.yaml", "b.mp4"], "not both"),
+        (["127.0.0.1:8554/front"], "must start with rtsp://"),
+        (["127.0.0.1/front"], "must start with rtsp://"),
+        (["localhost:8554"], "must start with rtsp://"),
+        (["2027.01.02.mp4"], "it does not exist"),
         ([], "topology.yaml: it does not exist. `passerby init`"),
     ],
 )

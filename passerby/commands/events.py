@@ -39,11 +39,13 @@ def events(
 ) -> None:
     """Lists stored events, oldest first, whether or not the site is running.
 
-    `topology` may also be a data folder. With `limit`, the newest are the ones listed.
+    `topology` may also be its folder, or a data folder. With `limit`, the newest are listed.
     """
     if limit is not None and limit < 1:
         raise InputError("--limit: it must be at least 1. Leave it out to export everything.")
-    topology = topology or (DEFAULT_PATH if DEFAULT_PATH.exists() else None)
+    if not topology or not (topology / DATABASE).exists():
+        inside = (topology or Path()) / DEFAULT_PATH
+        topology = inside if inside.exists() else topology
     site = _site(topology)
     time_zone = ZoneInfo(site.time_zone) if site.time_zone else None
     span = read_time("--since", since, time_zone), read_time("--until", until, time_zone, end=True)
@@ -69,11 +71,16 @@ def events(
 def _site(path: Path | None) -> Topology:
     if path and path.is_dir():
         if not (path / DATABASE).exists():
-            raise InputError(f"{path}: it holds no {DATABASE}. Give a topology or its data_dir.")
+            raise InputError(
+                f"{path}: it holds no {DEFAULT_PATH} or {DATABASE}. Give a topology or data_dir."
+            )
         return Topology.model_construct(cameras={}, data_dir=path.absolute())
     if path:
         return load_topology(path)
-    return Topology.model_construct(cameras={})  # as `passerby run SOURCE` stores them
+    site = Topology.model_construct(cameras={})  # as `passerby run SOURCE` stores them
+    if not (data_dir_for(site) / DATABASE).exists():
+        raise InputError(f"This folder has no {DEFAULT_PATH}. Give a topology or its data_dir.")
+    return site
 
 
 def _require_known(option: str, names: Sequence[str], known: set[str]) -> None:

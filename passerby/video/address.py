@@ -13,7 +13,12 @@ SCENES = ("plaza", "lobby", "street", "empty")
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/?#]*)(.*)", re.DOTALL)
 _HOST_AND_PORT = re.compile(r"(\[[0-9A-Fa-f:.%\w]+\]|[\w.-]+)(?::(\d{1,5}))?")
 _URL_IN_TEXT = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,15}://\S*[^\s'\",.;:)\]]")
-_MISTYPED_URL = re.compile(rf"({'|'.join(NETWORK_SCHEMES)}):|.*://|[^/\s]+:[^/\s]+@[\w.-]+", re.I)
+_MISTYPED_URL = re.compile(
+    rf"({'|'.join(NETWORK_SCHEMES)}):|.*://"
+    r"|[^/\s]+:[^/\s]+@[\w.-]+"  # a login
+    r"|(\d{1,3}(\.\d{1,3}){3}|[\w.-]+:\d{1,5})(/|$)",  # an IPv4 address, or a host and port
+    re.IGNORECASE,
+)
 
 
 def scheme(source: str) -> str:

@@ -55,6 +55,24 @@ def test_the_table_is_in_the_sites_time_and_names_stay_text(topology, capsys):
     assert row.split()[:6] == ["2027-01-04", "13:01:00", "crossing", "[red]old", "gate", "in"]
 
 
+def test_a_topologys_folder_stands_for_it(topology, capsys):
+    events(topology.parent, format="jsonl")
+    assert len(capsys.readouterr().out.splitlines()) == 3
+
+
+async def test_the_wrong_folder_is_an_error_unless_bare_sources_have_run(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("platformdirs.user_data_path", lambda _: tmp_path)
+    with pytest.raises(InputError, match=r"This folder has no topology\.yaml"):
+        events()
+    async with journal_of(tmp_path / "sites" / "passerby") as journal:
+        await journal.add([event()])
+    events(format="jsonl")
+    assert json.loads(capsys.readouterr().out)["kind"] == "visit"
+
+
 def test_a_site_that_never_ran_has_no_events_and_gets_no_folder(tmp_path, capsys):
     (tmp_path / "site.yaml").write_text("cameras: {door: 'sim://empty'}\ndata_dir: data\n")
     events(tmp_path / "site.yaml")
