@@ -13,7 +13,10 @@ FOLDER = ROOT / "build" / "papers"
 
 
 def sources(*patterns: str) -> list[Path]:
-    return sorted(path for pattern in patterns for path in ROOT.glob(pattern))
+    found = {pattern: sorted(ROOT.glob(pattern)) for pattern in patterns}
+    if gone := [pattern for pattern, paths in found.items() if not paths]:
+        raise FileNotFoundError(f"nothing matches {gone}, so the cache could go stale")
+    return [path for paths in found.values() for path in paths]
 
 
 def cached(name: str, files: Iterable[Path], make: Callable[[], T]) -> T:

@@ -24,9 +24,9 @@ LABELLED = {"pets-s2l1": 100, "tud-stadtmitte": 60}
 MASKED = ("hall-monitor", "caviar1")
 EMPTY = ("highway1", "foliage", "cars")
 
-_PARTS = ("experts/weights/parts.onnx", "experts/body_parts.py", "experts/shipped.py")
+_PARTS = ("experts/weights/parts*.onnx", "experts/body_parts.py", "experts/shipped.py")
 _MADE_FROM = {
-    "builtin": ("experts/weights/detector.onnx", "experts/builtin.py", "experts/shipped.py"),
+    "builtin": ("experts/weights/detector*.onnx", "experts/builtin.py", "experts/shipped.py"),
     "parts": (*_PARTS, "experts/parts.py", "experts/suppression.py"),
     "hog": ("experts/hog.py", "experts/suppression.py"),
     "silhouette": ("experts/silhouette*.py", "attention/foreground.py"),

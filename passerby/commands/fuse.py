@@ -47,6 +47,13 @@ def fuse(
 
     notes = differing_frames({str(paths[name]): boxes.frames for name, boxes in found.items()})
     notes += [f"{paths[name]} has no detections." for name in found if not len(found[name])]
+    if len(files) == 1:
+        notes.append("There is only one file, so no boxes were merged.")
+    if calibrate and not calibration:
+        notes.append(
+            "The fused scores are ranks, so choose a threshold anew: `passerby evaluate` gives the "
+            "best. If the detectors' scores already mean the same, use --no-calibrate."
+        )
     for note in notes:
         Console(stderr=True).out(note, style="yellow", highlight=False)
     total = sum(map(len, found.values()))

@@ -168,7 +168,9 @@ def _columns(titles: list[str], table: _Table) -> list[int]:
 
 def read_experts(paths: Sequence[Path]) -> dict[str, Sightings]:
     """One expert from each file, named after its stem, or its whole path where stems collide."""
+    for k, path in enumerate(paths):
+        if path.resolve() in (other.resolve() for other in paths[:k]):
+            raise InputError(f"{path}: given twice, so it would agree with itself. Give it once.")
     stems = [path.stem for path in paths]
     names = [path.stem if stems.count(path.stem) == 1 else str(path) for path in paths]
-    names = [n if n not in names[:k] else f"{n} ({k + 1})" for k, n in enumerate(names)]
     return {name: read_mot(path) for name, path in zip(names, paths, strict=True)}

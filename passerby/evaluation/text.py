@@ -12,7 +12,10 @@ def read_lines(path: Path) -> list[str]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(
+            f"{path}: not UTF-8 text. If it is a video, run `passerby detect` on it first; "
+            "if it is a table, save it as UTF-8."
+        ) from None
 
 
 def write_text(path: Path, text: str) -> None:

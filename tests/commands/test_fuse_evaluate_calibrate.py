@@ -72,6 +72,7 @@ def test_fuse_says_when_files_cover_different_frames(folder, capsys):
     fuse(files(folder, "first", "half", "empty"), folder / "out.txt")
     said = capsys.readouterr().err
     assert "different frames" in said
+    assert "scores are ranks" in said
     assert "empty.txt has no detections" in said
 
 

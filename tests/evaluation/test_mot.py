@@ -105,8 +105,10 @@ def test_a_record_is_written_with_frames_from_one(read):
 
 
 def test_files_of_the_same_name_stay_separate_experts(tmp_path):
-    paths = [tmp_path / folder / "det.txt" for folder in "aba"]
+    paths = [tmp_path / folder / "det.txt" for folder in "ab"]
     for path in paths:
         path.parent.mkdir(exist_ok=True)
         path.write_text(CLEAN)
-    assert len(read_experts(paths)) == 3
+    assert len(read_experts(paths)) == 2
+    with pytest.raises(InputError, match="given twice"):
+        read_experts([*paths, tmp_path / "b" / ".." / "a" / "det.txt"])
