@@ -117,9 +117,9 @@ class SupervisorActor:
         for task in self._tasks:
             task.cancel()
         self._end_round()
-        if running := [crew.running for crew in self._crews.everyone if crew.started]:
-            if late := (await asyncio.wait(running, timeout=FAREWELL_S))[1]:
-                log.warning("cameras did not finish, so their last clips are lost", count=len(late))
+        running = [crew.running for crew in self._crews.everyone if crew.started]
+        if running and (late := (await asyncio.wait(running, timeout=FAREWELL_S))[1]):
+            log.warning("cameras did not finish, so their last clips are lost", count=len(late))
         await self._hub.stop()
 
     async def _supervise(self) -> None:
