@@ -15,6 +15,7 @@ app = typer.Typer(
     help="Find the people in many cameras at once.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -30,7 +31,7 @@ def _number(value: float | None) -> float | None:
 
 Sources = Annotated[
     list[str] | None,
-    Argument(metavar="[TOPOLOGY | SOURCE...]", help="By default, topology.yaml in this folder."),
+    Argument(metavar="TOPOLOGY | SOURCE", help="By default, topology.yaml in this folder."),
 ]
 Site = Annotated[
     str | None, Argument(metavar="[TOPOLOGY | NAME]", help="Needed if several are running.")
@@ -38,7 +39,12 @@ Site = Annotated[
 Address = Annotated[str | None, Option(help="An existing Ray cluster, or `auto`.")]
 Rule = Literal["weighted", "average", "product", "minimum", "maximum", "median"]
 Models = Annotated[
-    list[str] | None, Option("--model", metavar="NAME_OR_PATH", help="An expert. Repeatable.")
+    list[str] | None,
+    Option(
+        "--model",
+        metavar="NAME_OR_PATH",
+        help="builtin, parts, hog, silhouette, a name from `passerby models`, or a file. Repeatable.",
+    ),
 ]
 
 
@@ -98,7 +104,10 @@ def stop(site: Site = None, address: Address = None) -> None:
 
 @app.command(context_settings={"ignore_unknown_options": True})
 def node(options: Annotated[list[str], Argument(metavar="RAY_START_OPTION...")]) -> None:
-    """Start this machine as a cluster's head (--head) or as a worker (--address HEAD:6379)."""
+    """Start a cluster's machine.
+
+    Give --head for the head, or --address HEAD:6379 for a worker.
+    """
     from actors.commands.node import node
 
     node(options)
@@ -106,7 +115,9 @@ def node(options: Annotated[list[str], Argument(metavar="RAY_START_OPTION...")])
 
 @app.command()
 def detect(
-    sources: Annotated[list[str], Argument(metavar="TOPOLOGY | VIDEO...")],
+    sources: Annotated[
+        list[str], Argument(metavar="TOPOLOGY | VIDEO", help="Files, or folders of images.")
+    ],
     out: Annotated[Path, Option(help="Where the records go.")],
     min_score: Annotated[
         float | None, Option(min=0, max=1, callback=_number, help="Filters the output only.")
@@ -121,7 +132,10 @@ def detect(
     ] = "jsonl",
     annotate: Annotated[Path | None, Option(metavar="OUT.mp4", help="Also draw the boxes.")] = None,
 ) -> None:
-    """Find the people in recorded video, as fast as possible, with the same result each time."""
+    """Find the people in recorded video.
+
+    It runs as fast as possible, and gives the same result each time.
+    """
     from actors.commands.detect import detect
 
     detect(
@@ -144,7 +158,10 @@ def check(
         float, Option(min=1, callback=_number, metavar="SECONDS", help="For each source.")
     ] = 15,
 ) -> None:
-    """Validate a topology, try each source and model, and estimate the cores needed."""
+    """Try a topology's sources and models.
+
+    Also estimates the cores that the site needs.
+    """
     from passerby.topology_file import topology_for
 
     topology = topology_for(sources or ())
@@ -232,7 +249,10 @@ def calibrate(
     frames: Annotated[int, Option(min=1, help="How many of each video to use.")] = 100,
     masks: Annotated[bool, Option("--masks", help="Fit `silhouette` to masks of people.")] = False,
 ) -> None:
-    """Learn each expert's score calibration and, with ground truth, its weight."""
+    """Learn experts' calibrations and weights.
+
+    Weights need ground truth.
+    """
     from passerby.commands.calibrate import calibrate
 
     calibrate(inputs, out, truth=truth or (), models=model or (), frames=frames, masks=masks)

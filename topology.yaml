@@ -30,7 +30,7 @@ detectors:                    # pools of replicas, shared by all cameras
     when: doubt               # sees only new and uncertain tracks
 
 segmentation:                 # checks each box against where people may be at all
-  use: map                    # map, mask or none
+  use: mask                   # mask, map or none
   when: doubt                 # or always
 
 fusion:                       # how the experts' votes become one score

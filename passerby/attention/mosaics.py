@@ -22,7 +22,8 @@ Size = tuple[int, int]
 
 def mosaics(crops: Sequence[tuple[Frame, Crop]], traits: Traits) -> tuple[Mosaic, ...]:
     """Mosaics that hold all the crops, which may come from several frames."""
-    most = traits.size_px or (MAX_SIDE_PX, MAX_SIDE_PX)
+    widest, tallest = traits.size_px or (MAX_SIDE_PX, MAX_SIDE_PX)
+    most = (widest // 2 * 2, tallest // 2 * 2)  # tiles have even sides
     sizes = [_scaled(crop, traits.person_px, most) for _, crop in crops]
     waiting = sorted(range(len(crops)), key=lambda i: (-sizes[i][1], -sizes[i][0], i))
     made = []

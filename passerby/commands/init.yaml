@@ -26,7 +26,7 @@ cameras:
 #  builtin: {model: builtin, replicas: {min: 1, max: 8}}
 #  parts: {model: parts, when: doubt}  # sees only new and uncertain tracks
 
-#segmentation: {use: map, when: doubt}  # map, mask or none
+#segmentation: {use: mask, when: doubt} # mask, map or none
 
 #fusion: {rule: weighted, min_score: 0.5}
 

@@ -1,5 +1,6 @@
 """One camera's fusion: answers in; records and steering out."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from passerby.detections import Box, as_boxes
 from passerby.fusion.candidates import candidates, confidences
 from passerby.fusion.join import FrameJoin, JoinedFrame
 from passerby.fusion.rules import combine
-from passerby.messages import Answer, Batch, Question, Steering
+from passerby.messages import Answer, Batch, Doubt, Question, Steering, View
 from passerby.records import Layers, Person, Record
 from passerby.segmentation.confidence import TYPICAL
 from passerby.topology import SEGMENTATION, Topology
@@ -31,6 +32,7 @@ class Fuser:
         self._tracker = Tracker(topology.fusion.memory_s, first_track)
         self._doubts = doubt.Doubts()
         self._batch = Batch((), (), {})
+        self._doubt_pools: list[str] = []
         self._seen: dict[Track, tuple[float, Box]] = {}
         self._speeds: dict[str, float] = {}
         self._blind = False
@@ -39,6 +41,7 @@ class Fuser:
 
     def expect(self, batch: Batch, now_s: float) -> None:
         self._batch = batch
+        self._doubt_pools = [n for n, pool in self.topology.pools.items() if pool.when == "doubt"]
         for stamp in batch.stamps:
             pools = [each.pool for each in batch.questions if stamp.pts_s in each.frames]
             self.join.expect(stamp, pools, now_s + stamp.remaining_s)
@@ -50,10 +53,7 @@ class Fuser:
             speed = answer.pixels / answer.service_s / 1000
             self._speeds[question.pool] = (2 * self._speeds.get(question.pool, speed) + speed) / 3
         if question.doubts:
-            tracks = {track.id: track for track in self._tracker.tracks}
-            for each in question.doubts:
-                if each.track in tracks:
-                    doubt.settle(tracks[each.track], each, views, self._tracker.now_s)
+            self._settle(question.doubts, views)
             return
         for view in views:
             self.join.add(question.pool, view)
@@ -73,9 +73,19 @@ class Fuser:
         heights, speeds = self._tracker.heights.heights, tuple(self._speeds.items())
         return Steering(self._tracker.sightings(), heights, doubts, blind, speeds)
 
-    @property
-    def _doubt_pools(self) -> list[str]:
-        return [name for name, pool in self.topology.pools.items() if pool.when == "doubt"]
+    def _settle(self, doubts: Sequence[Doubt], views: Sequence[View]) -> None:
+        """Scores the tracks again at once: one that keeps still gets no new look for seconds."""
+        by_id, now_s = {track.id: track for track in self._tracker.tracks}, self._tracker.now_s
+        asked = [(by_id[each.track], each) for each in doubts if each.track in by_id]
+        for track, each in asked:
+            doubt.settle(track, each, views, now_s)
+            self._add_verdicts(track)
+        self._judge([track for track, _ in asked if not track.lost])
+
+    def _add_verdicts(self, track: Track) -> None:
+        verdicts = doubt.standing(track, self._doubt_pools, self._tracker.now_s)
+        track.segmentation = verdicts.pop(SEGMENTATION, track.segmentation)
+        track.votes = track.votes | verdicts
 
     def _follow(self, frame: JoinedFrame) -> tuple[Moment, Opinions, tuple[str, ...]]:
         """Moves the tracks on to a frame. Gives their state in it, and who left it unknown."""
@@ -131,10 +141,10 @@ class Fuser:
         checks = confidences(patches, found.boxes).tolist()
         rows = zip(tracks, found.votes.tolist(), checks, doubt.in_the_clear(tracks), strict=True)
         for track, votes, check, clear in rows:
-            verdicts = doubt.standing(track, self._tracker.now_s)
-            track.segmentation = verdicts.pop(SEGMENTATION, None if np.isnan(check) else check)
             cast = zip(found.experts, votes, strict=True)
-            track.votes = verdicts | {expert: vote for expert, vote in cast if not np.isnan(vote)}
+            track.votes = {expert: vote for expert, vote in cast if not math.isnan(vote)}
+            track.segmentation = None if math.isnan(check) else check
+            self._add_verdicts(track)
             if clear:
                 self._seen[track] = (frame.stamp.pts_s, track.box)
         self._judge(tracks)
@@ -143,11 +153,14 @@ class Fuser:
 
     def _judge(self, tracks: Sequence[Track]) -> None:
         """The rule over each track's votes, each times its segmentation confidence (equation 3)."""
-        experts, settings = list(self.topology.detectors), self.topology.fusion
+        if not tracks:
+            return
+        experts = sorted({expert for track in tracks for expert in track.votes})
+        settings = self.topology.fusion
         typical = TYPICAL.get(self.topology.segmentation.use, 1.0)
         checks = [typical if t.segmentation is None else t.segmentation for t in tracks]
         votes = np.array([[track.votes.get(e, np.nan) for e in experts] for track in tracks])
-        votes = votes.reshape(-1, len(experts)) * np.array(checks)[:, None]
+        votes = votes * np.array(checks)[:, None]
         shares = np.array([self._batch.weights.get(expert, 1.0) for expert in experts])
         scores = combine(votes, settings.rule, shares, settings.min_matches)
         self._tracker.judge(tracks, scores.tolist(), checks)

@@ -1,6 +1,7 @@
 """The whole chain in the caller's process, for scripts and notebooks."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -31,8 +32,11 @@ def find_people(video: str | os.PathLike[str], **settings: Any) -> Iterator[Reco
     cameras = {name: {"source": os.fspath(video), **own}}
     topology = Topology.model_validate({"cameras": cameras, **settings})
     camera = topology.cameras[name]
-    for record in analyse(Recording(camera), name, topology):
+    recording = Recording(camera)
+    for record in analyse(recording, name, topology):
         yield unmasked(record, camera).above(topology.min_score(name))
+    if recording.warning:
+        warnings.warn(recording.warning, stacklevel=2)
 
 
 def analyse(frames: Iterable[Frame], camera: str, topology: Topology) -> Iterator[Record]:

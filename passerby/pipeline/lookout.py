@@ -14,7 +14,7 @@ from passerby.video.frames import Frame
 if TYPE_CHECKING:
     from passerby.attention.foreground import Foreground
 
-DOUBT_MARGIN = 1.5  # a second opinion gets more context than a first
+DOUBT_MARGIN = 2.5  # a second opinion gets more context than a first
 MAX_MASKS = 200
 NOMINAL_PIXELS_PER_MS = 20_000  # until a pool has been timed, and in a replay, which times nothing
 

@@ -65,14 +65,16 @@ class Thinning:
     """Lets a scene that has been still for a while send only a heartbeat."""
 
     def __init__(self) -> None:
-        self._stirred_s = self._sent_s = -math.inf
+        self._stirred_s = self._sent_s = self._recorded_s = -math.inf
 
     def should_send(self, batch: Batch, now_s: float, *, news: bool) -> bool:
         if any(len(stamp.changes) for stamp in batch.stamps):
             self._stirred_s = now_s
         busy = bool(batch.stamps) and now_s - self._stirred_s < HEARTBEAT_S
         # Batches come at intervals, so the last one that falls within a heartbeat has to go.
-        if news or busy or batch.questions or now_s - self._sent_s >= HEARTBEAT_S * 0.85:
+        due = now_s - (self._recorded_s if batch.stamps else self._sent_s) >= HEARTBEAT_S * 0.85
+        if news or busy or batch.questions or due:
             self._sent_s = now_s
+            self._recorded_s = now_s if batch.stamps else self._recorded_s
             return True
         return False

@@ -29,6 +29,8 @@ class Replica(ABC):
 
     def answer(self, look: Look) -> Answer:
         started_s = time.perf_counter()
+        if not look.mosaics:
+            return Answer((), 0)
         pixels = sum(math.prod(mosaic.image.shape[:2]) for mosaic in look.mosaics)
         return Answer(self._views(look), time.perf_counter() - started_s, pixels)
 

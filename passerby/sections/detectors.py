@@ -74,5 +74,5 @@ class Detector(Pool):
 
 
 class Segmentation(Pool):
-    use: Literal["map", "mask", "none"] = "map"
+    use: Literal["map", "mask", "none"] = "mask"
     when: When = "doubt"

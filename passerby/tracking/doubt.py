@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from passerby.detections import Box, areas, as_boxes, intersections
-from passerby.fusion.candidates import confidences
+from passerby.fusion.candidates import confidences, covered
 from passerby.fusion.mhsc import matches
 from passerby.messages import Doubt, View
 from passerby.topology import SEGMENTATION
@@ -74,18 +74,20 @@ def settle(track: Track, doubt: Doubt, views: Sequence[View], now_s: float) -> N
         if doubt.pool == SEGMENTATION:
             value = float(confidences(view.patches, box)[0])
         else:
-            value = float(view.found.scores[matches(box, view.found.boxes)[0]].max(initial=0))
+            votes = view.found.scores[matches(box, view.found.boxes)[0]]
+            shown = len(votes) or covered(view.crops, box)[0]  # a budget may have left it out
+            value = float(votes.max(initial=0)) if shown else np.nan
         if not np.isnan(value):
             track.verdicts[doubt.pool] = Verdict(value, now_s, track.belief)
             track.asked_s.pop(doubt.pool, None)
 
 
-def standing(track: Track, now_s: float) -> dict[str, float]:
+def standing(track: Track, pools: Sequence[str], now_s: float) -> dict[str, float]:
     """The verdicts on a track that have not expired."""
     return {
         pool: verdict.value
         for pool, verdict in track.verdicts.items()
-        if now_s - verdict.at_s <= EXPIRY_S
+        if pool in pools and now_s - verdict.at_s <= EXPIRY_S
     }
 
 

@@ -32,7 +32,9 @@ def newcomer_odds(track: Track, others: Sequence[Track], step_s: float) -> float
     if track.confirmed:
         return 1.0
     first = FIRST_ODDS if step_s <= PROMPT_S else SPARSE_FIRST_ODDS
-    overlaid = any(other.confirmed and _overlaid(track.box, other.box) for other in others)
+    overlaid = any(
+        other.confirmed and not other.lost and _overlaid(track.box, other.box) for other in others
+    )
     return float(first ** (1 / track.sightings**2) * (DOUBLE_ODDS if overlaid else 1))
 
 

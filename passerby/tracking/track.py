@@ -18,10 +18,11 @@ STILL_GAIN = 0.05  # the say of another look at someone who has walked here and 
 OVERLOOKED = 0.99  # what is left of their score when such a look does not find them
 # Memories over which an unseen person's score fades: in the open, walking behind someone, and
 # standing behind someone.
-OPEN_FADE, HIDDEN_FADE, WAITING_FADE = 0.4, 0.8, 4.0
+OPEN_FADE, HIDDEN_FADE, WAITING_FADE = 0.3, 0.7, 4.0
 LIVELY = 0.3  # with less liveliness, a track that wanders is hopping between fixtures
 SLOW = 0.2  # heights a second
 FLICKER = 0.6  # what a miss leaves of the evidence for a track that has not convinced yet
+LONG_GAP_S = 1.0  # across which only the detections at its two ends say where someone was
 FIXES = 12
 
 
@@ -63,7 +64,10 @@ class Track:
     """When each pool that has yet to answer was asked."""
     _fixes: deque[Fix] = field(default_factory=lambda: deque(maxlen=FIXES))
     _mean: float = 0.0
+    _voted: float = 0.0
     _gain: float = 1.0
+    _fresh: bool = False
+    """It has a detection that has not been judged."""
 
     def see(self, box: Box, colour: Floats, score: float, at_s: float, memory_s: float) -> None:
         """Takes in a detection; `judge` must follow."""
@@ -72,6 +76,7 @@ class Track:
             if not np.isnan(colour[0]):
                 self.colour = self.colour + COLOUR_GAIN * score * (colour - self.colour)
         self.sightings += 1
+        self._fresh = True
         self._gain = self._gain_over(at_s - self.seen_s, memory_s)
         self.belief += self._gain * (score - self.belief)
         self.box, self.seen_s, self.lost, self.stirred = box, at_s, False, False
@@ -90,11 +95,17 @@ class Track:
         of the odds.
         """
         voted = min(fused / max(check, 1e-6), 1)
-        self._mean += self._gain * (voted - self._mean)
+        if self._fresh:
+            self._mean += self._gain * (voted - self._mean)
+            at_s = self.seen_s
+        else:  # a verdict has come, which bears on the earlier frames as well
+            self._mean = min(max(self._mean + voted - self._voted, 0), 1)
+            at_s = self._fixes.pop().at_s
+        self._voted, self._fresh = voted, False
         blend = PRESENT_SHARE * voted + (1 - PRESENT_SHARE) * self._mean
         self.score = check * with_odds(blend, odds) if memory_s else fused
         self.confirmed |= self.sightings > 1 and self.score >= CONFIRMED
-        self._fixes.append(Fix(self.seen_s, self.box, 0.01 + fused**2, self.score))
+        self._fixes.append(Fix(at_s, self.box, 0.01 + fused**2, self.score))
 
     def miss(self, elapsed_s: float, hidden: bool, memory_s: float) -> None:
         """It was not found where it should be. `hidden`: someone else is in the way."""
@@ -121,6 +132,8 @@ class Track:
         score = sum(around) / len(around)
         if after == 0 and self.sightings <= FIXES:  # a first sighting is what the next made of it
             score = around[-1] * (FLICKER if self.lost and len(fixes) == 1 else 1)
+        if fixes[after].at_s > at_s and fixes[after].at_s - fixes[after - 1].at_s > LONG_GAP_S:
+            return smoothed((fixes[after - 1], fixes[after]), at_s), score
         return smoothed(fixes, at_s), score
 
     def _gain_over(self, elapsed_s: float, memory_s: float) -> float:

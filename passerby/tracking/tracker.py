@@ -20,10 +20,10 @@ TENTATIVE_S = 0.9  # the same, for a track that never convinced
 HIDDEN_SHARE = 0.4  # of a box, behind someone else's
 INSIDE_SHARE = 0.6  # of a predicted box: with less in the picture, the person has left
 SETTLED_SIGHTINGS = 3
-STEER_SCORE = 0.2  # weaker tracks get no looks of their own
+STEER_SCORE, STEER_BELIEF = 0.2, 0.6  # weaker tracks get no looks of their own
 SURE = 0.7
 
-Moment = tuple[float, list[tuple[Track, Box, float, bool]]]
+Moment = tuple[float, tuple[int, int], list[tuple[Track, Box, float, bool]]]
 
 
 class Tracker:
@@ -77,7 +77,7 @@ class Tracker:
     def judge(self, seen: Sequence[Track], fused: Sequence[float], checks: Sequence[float]) -> None:
         for track, score, check in zip(seen, fused, checks, strict=True):
             odds = scene_odds(track, self.heights.heights, self._size[1])
-            odds *= newcomer_odds(track, seen, self._step_s)
+            odds *= newcomer_odds(track, self.tracks, self._step_s)
             track.judge(score, check, odds, self.memory_s)
 
     def account(self, seen: Sequence[Track], crops: Sequence[Crop]) -> None:
@@ -103,26 +103,30 @@ class Tracker:
     def moment(self) -> Moment:
         """How every track stands now, to be reported once the rest of the batch is known."""
         now_s = self.now_s
-        return now_s, [
-            (
-                track,
-                track.motion.box(now_s) if self.memory_s else track.box,
-                track.score,
-                track.lost,
-            )
-            for track in self.tracks
-        ]
+        return (
+            now_s,
+            self._size,
+            [
+                (
+                    track,
+                    track.motion.box(now_s) if self.memory_s else track.box,
+                    track.score,
+                    track.lost,
+                )
+                for track in self.tracks
+            ],
+        )
 
     def present(self, moment: Moment, min_score: float) -> list[tuple[Track, Box, float]]:
         """The tracks that were there at a moment, with their boxes and scores."""
-        at_s, standings = moment
+        at_s, size, standings = moment
         present = []
         for track, box, score, lost in standings:
             if self.memory_s and (known := track.in_hindsight(at_s)):
                 box, score = known
             elif lost and not track.confirmed:
                 continue
-            if score >= min_score and (inside := _inside(box, self._size)):
+            if score >= min_score and (inside := _inside(box, size)):
                 present.append((track, inside, score))
         return present
 
@@ -136,7 +140,7 @@ class Tracker:
                 settled=track.sightings >= SETTLED_SIGHTINGS and not track.lost,
             )
             for track in self.tracks
-            if track.confirmed or (track.score >= STEER_SCORE and not track.lost)
+            if track.confirmed or _is_promising(track)
         )
 
     def _start(self, box: Box, colour: Floats) -> Track:
@@ -156,7 +160,12 @@ class Tracker:
         unseen_s = self.now_s - track.seen_s
         if track.confirmed:
             return not track.lost or unseen_s <= (LEFT_S if self._has_left(track) else LOST_S)
-        return unseen_s <= TENTATIVE_S or (not track.lost and track.score >= STEER_SCORE)
+        return unseen_s <= TENTATIVE_S or _is_promising(track)
+
+
+def _is_promising(track: Track) -> bool:
+    """Worth another look. One sighting of a still person scores low, however good the votes."""
+    return not track.lost and (track.score >= STEER_SCORE or track.belief >= STEER_BELIEF)
 
 
 def _inside(box: Box, size: tuple[int, int]) -> Box | None:

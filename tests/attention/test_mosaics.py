@@ -35,7 +35,7 @@ def test_merging_loses_no_place_and_adds_no_cost(chosen):
     assert sum(map(cost, joined)) <= sum(map(cost, chosen)) + 1e-9
 
 
-@given(crops, st.sampled_from([None, (128, 128), (416, 256)]))
+@given(crops, st.sampled_from([None, (128, 128), (299, 513)]))
 def test_each_crop_gets_a_place_of_its_own_that_fits_the_model(chosen, fixed):
     picture = frame()
     made = mosaics([(picture, crop) for crop in chosen], Traits(60, size_px=fixed))

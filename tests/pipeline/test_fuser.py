@@ -104,3 +104,33 @@ def test_a_sure_track_is_asked_about_once_and_an_unanswered_doubt_times_out():
     assert script.fuser.steering().doubts
     assert not script.walk(range(10, 300, 5))[-1].people[0].pending
     assert script.fuser.steering().doubts
+
+
+def test_a_verdict_on_a_still_shape_counts_before_it_is_looked_at_again():
+    script = Script(doubt=("b",))
+    assert [script.frame(moving=[], a=[(BOX, 0.9)]) for _ in range(3)][-1].above(0.5).people
+    (doubt,) = script.fuser.steering().doubts
+    script.fuser.add(Question("b", doubts=(doubt,)), Answer((view(doubt.pts_s),), 0.1))
+    assert not script.frame().above(0.5).people
+
+
+def test_a_doubt_that_was_not_shown_to_its_pool_is_no_vote():
+    script = Script(doubt=("b",))
+    script.walk([100, 110, 120])
+    (doubt,) = script.fuser.steering().doubts
+    elsewhere = view(doubt.pts_s, crops=[Crop((400, 0, 200, 200), 100)])
+    script.fuser.add(Question("b", doubts=(doubt,)), Answer((elsewhere,), 0.1))
+    assert set(script.walk([130])[0].people[0].votes) == {"a"}
+
+
+def test_a_still_person_found_by_a_sweep_is_looked_at_again():
+    script = Script()
+    script.frame(), script.frame()
+    script.frame(moving=[], a=[(BOX, 0.8)])
+    for _ in range(10):
+        script.frame()
+    assert len(script.fuser.steering().sightings) == 1
+
+
+def test_answers_count_though_their_pool_has_been_renamed_since():
+    assert Script(("new",), memory_s=0).frame(old=[(BOX, 0.8)]).above(0.5).people

@@ -113,8 +113,9 @@ def test_tracking_carries_on_when_the_picture_changes_size():
     def halved(image, time_s):
         return cv2.resize(image, None, fx=0.5, fy=0.5) if time_s >= 2 else image
 
-    walker = Walker(RED, ((0, 100, 390), (5, 400, 390)))
-    last = watch(Scene(None, (walker,)), 4, halved)[-1]
+    walker = Walker(RED, ((0, 400, 390), (5, 700, 390)))
+    *earlier, last = watch(Scene(None, (walker,)), 4, halved)
+    assert all(record.people for record in earlier[FPS:])
     assert (last.width, last.height) == (384, 216)
     assert holds(last, np.array(walker.figure(last.pts_s).box) / 2)
 
