@@ -43,7 +43,7 @@ Models = Annotated[
     Option(
         "--model",
         metavar="NAME_OR_PATH",
-        help="builtin, parts, hog, silhouette, a name from `passerby models`, or a file. Repeatable.",
+        help="A name from `passerby models`, or a file. Repeatable.",
     ),
 ]
 

@@ -5,8 +5,16 @@ from typing import Literal
 from passerby.wire import message
 
 State = Literal[
-    "starting", "live", "stalled", "frozen", "obscured", "unauthorised", "offline", "ended", "paused"
-]  # fmt: skip
+    "starting",
+    "live",
+    "stalled",
+    "frozen",
+    "obscured",
+    "unauthorised",
+    "offline",
+    "ended",
+    "paused",
+]
 
 
 @message

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import cycle
 from statistics import median
 
+import numpy as np
+
 from passerby.attention.background import Background
 from passerby.attention.crops import Size, around, cost, merged, sharpened, similar, whole
 from passerby.detections import Box, Boxes, as_boxes, intersections
@@ -80,7 +82,7 @@ class Attention:
         for blob, touched in zip(changes.tolist(), touching, strict=True):
             known_px = places[touched, 3].tolist()
             crops += [around(blob, px, size) for px in self._heights_in(blob, known_px, size)]
-        stirred = touching.any(axis=0).tolist()
+        stirred = np.any(touching, axis=0).tolist()
         for sighting, place, stirs in zip(sightings, places.tolist(), stirred, strict=True):
             if 0 < place[0] + place[2] / 2 < size[0] and self._is_due(sighting, pts_s, stirs):
                 self._checked_s[sighting.track] = pts_s

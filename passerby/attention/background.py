@@ -13,6 +13,7 @@ CELLS = 40_000  # about 230×170: a person a thirtieth of the picture's height s
 MIN_CONTRAST = 11  # grey levels; compression and sensor noise stay below this once reduced
 RESTLESSNESS = 2.0  # the threshold rises by this many times a cell's usual flicker
 FLICKER_CAP = 25  # grey levels; a passer-by must not count as much flicker
+RESTING = 4  # grey levels between frames
 MEMORY_S = 8.0  # how long the scene takes to absorb something that stays
 RELEARN_S = 1.0  # learning costs more than comparing, so a still scene learns this rarely
 MIN_CHANGED_CELLS = 4
@@ -83,6 +84,5 @@ class Background:
         # What stands out is learnt slowly, so that a passer-by leaves no trail in the scene.
         calm = cv2.bitwise_not(self._differs(cv2.convertScaleAbs(self._scene)))
         cv2.accumulateWeighted(self._now, self._scene, rate * 2 / (1 + rate), calm)
-        cv2.accumulateWeighted(
-            self._now, self._scene, rate / 2, cv2.compare(flicker, 4, cv2.CMP_LT)
-        )  # type: ignore[call-overload]
+        resting = (flicker < RESTING).view(np.uint8)
+        cv2.accumulateWeighted(self._now, self._scene, rate / 2, resting)

@@ -46,10 +46,7 @@ def covered(crops: Sequence[Crop], boxes: Boxes) -> NDArray[np.bool_]:
     regions = as_boxes([crop.region for crop in crops])
     ratio = boxes[:, 3:] / np.array([crop.person_px for crop in crops], np.float32)
     inside = intersections(boxes, regions) >= COVERED_SHARE * areas(boxes)[:, None]
-    seen: NDArray[np.bool_] = (inside & (ratio < SCALE_RANGE) & (ratio > 1 / SCALE_RANGE)).any(
-        axis=1
-    )
-    return seen
+    return np.any(inside & (ratio < SCALE_RANGE) & (ratio > 1 / SCALE_RANGE), axis=1)
 
 
 def confidences(patches: Iterable[Patch], boxes: Boxes) -> Floats:

@@ -77,7 +77,9 @@ class Detecting(Replica):
         found = Detections(raw.boxes, self.traits.calibration(raw.scores))
         places = as_boxes([tile.place for tile in mosaic.tiles])
         middle = centres(found.boxes)[:, None]
-        within = ((middle >= places[:, :2]) & (middle < places[:, :2] + places[:, 2:])).all(axis=2)
+        within = np.all(
+            (middle >= places[:, :2]) & (middle < places[:, :2] + places[:, 2:]), axis=2
+        )
         kept = (
             within.any(axis=1) & (found.scores >= MIN_VOTE) & (found.boxes[:, 2:] >= 2).all(axis=1)
         )

@@ -55,7 +55,7 @@ class Tracker:
         self._pts_s, self._changes = stamp.pts_s, stamp.changes
         if self.tracks and len(stamp.changes):
             boxes = as_boxes([track.box for track in self.tracks])
-            touched = intersections(boxes, stamp.changes).any(axis=1).tolist()
+            touched = (intersections(boxes, stamp.changes).sum(axis=1) > 0).tolist()
             for track, stirred in zip(self.tracks, touched, strict=True):
                 track.stirred |= stirred
 
