@@ -113,7 +113,7 @@ class OnnxDetector:
     def _run(self, shown: Image) -> dict[str, Tensor]:
         height, width = shown.shape[:2]
         planes = shown.transpose(2, 0, 1)
-        picture = np.ascontiguousarray(
+        picture: Tensor = np.ascontiguousarray(
             planes if self._pixels == "bgr" else planes[::-1], np.float32
         )
         if self._pixels != "bgr":
