@@ -33,7 +33,7 @@ class Decoder:
         self._indices: list[int] = []
         self._pts: list[float] = []
         self._times: list[float] = []
-        self._last_pts_s = -math.inf
+        self._last_pts_s = self._shown_s = -math.inf
         self._pts_reordered = False
 
     @property
@@ -60,7 +60,9 @@ class Decoder:
         if len(self._pts) > _MAX_DELAY:
             self._pop()
         if self._pts_reordered:
-            self._context.skip_frame = "DEFAULT" if wanted else "NONREF"
+            # A frame that has missed its turn teaches FFmpeg to hold back more, so it must see it.
+            missed = packet.pts_s < self._shown_s
+            self._context.skip_frame = "DEFAULT" if wanted or missed else "NONREF"
         coded = padded(packet.data)
         coded.pts, coded.time_base = round(packet.pts_s * 1e6), _MICROSECOND
         coded.is_keyframe = packet.key
@@ -114,6 +116,7 @@ class Decoder:
                 while len(self._pts) > 1 and round(self._pts[0] * 1e6) < frame.pts:
                     self._pop()  # a frame that was lost
             index, pts_s, time_s = self._pop()
+            self._shown_s = pts_s
             if index >= 0:
                 rotation = format.rotation or quarter_turns(frame)
                 picture = VideoPicture(frame, rotation, format.pixel_aspect)

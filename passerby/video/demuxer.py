@@ -13,6 +13,7 @@ from av.video.codeccontext import VideoCodecContext
 
 from passerby.sections.cameras import Camera
 from passerby.video import address, annexb
+from passerby.video.b_frames import BFrames
 from passerby.video.decoder import MAX_PIXELS, padded, quarter_turns
 from passerby.video.faults import NOT_VIDEO, SourceError, explain
 from passerby.video.frames import Format, Packet
@@ -58,6 +59,7 @@ class Demuxer:
         self.truncated = False
         self._format: Format | None = None
         self._reorder_depth = 0
+        self._b_frames, self._undeclared = BFrames(), False
         self._sets = annexb.parameter_sets(self._codec, stream.codec_context.extradata or b"")
 
     def packets(self, timeline: Timeline) -> Iterator[Packet]:
@@ -74,6 +76,11 @@ class Demuxer:
                 reason = "no keyframe has come. Set the camera to send one every 2 s"
                 raise SourceError(self._source, reason)
             pts, dts = (None, None) if self._untimed else (coded.pts, coded.dts)
+            if self._codec == "h264" and pts is not None and self._b_frames.see(data, pts):
+                if not self._format.reorders:
+                    self._format = replace(self._format, reorders=True, playable=False)
+                    self._reorder_depth, self._undeclared = BFrames.DEPTH, True
+                dts = self._b_frames.dts if self._undeclared else dts
             if pts is None and not index and self._rtsp and self._reorder_depth:
                 pts = 0  # FFmpeg counts from this packet; its B-frames must not land before it
             if hidden := coded.is_discard and pts is not None and pts < 0:

@@ -5,6 +5,8 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
 
 from passerby.sections.cameras import Camera
 from passerby.status import Health
@@ -87,12 +89,12 @@ class _Listener(threading.Thread):
         if not frames:
             return self._fault
         # The first packets of a live stream often have no timestamps of their own.
-        fps = self._stated_fps or _rate([packet.dts_s for packet in packets[len(packets) // 4 :]])
+        fps = self._stated_fps or _frame_rate(packets[len(packets) // 4 :])
         keyframe_rate = _rate(keyframes_s)
         watch = PictureWatch(can_freeze=False)
         watch.see(frames[-1])
         return Findings(
-            format=packets[0].format,
+            format=packets[-1].format,
             fps=fps,
             keyframe_s=keyframe_rate and 1 / keyframe_rate,
             watched_s=self._watched_s,
@@ -102,6 +104,13 @@ class _Listener(threading.Thread):
             picture=frames[-1].picture,
             featureless=watch.featureless,
         )
+
+
+def _frame_rate(packets: list[Packet]) -> float | None:
+    times_s = sorted({packet.pts_s for packet in packets})
+    if packets[-1].format.reorders and len(times_s) > 1:  # those at either end have gaps
+        return 1 / median(later - earlier for earlier, later in pairwise(times_s))
+    return _rate(times_s)
 
 
 def _rate(times_s: list[float]) -> float | None:
