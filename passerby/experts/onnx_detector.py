@@ -121,7 +121,7 @@ class OnnxDetector:
         if self._pixels == "imagenet":
             picture -= IMAGENET_MEAN
             picture /= IMAGENET_DEVIATION
-        feeds = {self._input: picture[None]}
+        feeds: dict[str, Tensor] = {self._input: picture[None]}
         if mask := self._session.inputs.get("pixel_mask"):
             sides = zip(mask.shape, (1, height, width), strict=True)
             feeds["pixel_mask"] = np.ones([d if isinstance(d, int) else ours for d, ours in sides])

@@ -46,7 +46,8 @@ def covered(crops: Sequence[Crop], boxes: Boxes) -> NDArray[np.bool_]:
     regions = as_boxes([crop.region for crop in crops])
     ratio = boxes[:, 3:] / np.array([crop.person_px for crop in crops], np.float32)
     inside = intersections(boxes, regions) >= COVERED_SHARE * areas(boxes)[:, None]
-    return np.any(inside & (ratio < SCALE_RANGE) & (ratio > 1 / SCALE_RANGE), axis=1)
+    fitting = inside & (ratio < SCALE_RANGE) & (ratio > 1 / SCALE_RANGE)
+    return np.count_nonzero(fitting, axis=1).astype(bool)
 
 
 def confidences(patches: Iterable[Patch], boxes: Boxes) -> Floats:
