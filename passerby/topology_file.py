@@ -18,6 +18,7 @@ from passerby.video import address
 MAX_FILE_BYTES = 1 << 20
 DEFAULT_PATH = Path("topology.yaml")
 _MAX_MISTAKES_SHOWN = 10
+_OUTLINE_KEYS = ("name", "data_dir", "time_zone")
 _CAUSES = {
     "missing": "is missing. Add it",
     "model_type": "should be a group of `key: value` lines, indented under it",
@@ -32,17 +33,46 @@ _CAUSES = {
 
 def load_topology(path: Path) -> Topology:
     """Raises InputError with the line, the key and what to do. Paths come back absolute."""
+    document = _document(path)
+    return _validated(path, document, document.data)
+
+
+def load_outline(path: Path) -> Topology:
+    """Only the site's name, folder and time zone, and its cameras' places. That needs no secret.
+
+    Every camera's source is a stand-in.
+    """
+    document = _document(path, _OUTLINE_KEYS)
+    site: Any = document.data
+    outline = {key: site[key] for key in _OUTLINE_KEYS if key in site}
+    outline["camera_defaults"] = _places(site.get("camera_defaults"))
+    if isinstance(cameras := site.get("cameras"), dict):
+        stand_in = {"source": "sim://empty"}
+        outline["cameras"] = {name: _places(camera) | stand_in for name, camera in cameras.items()}
+    return _validated(path, document, outline)
+
+
+def _places(camera: Any) -> dict[str, Any]:
+    keys = camera if isinstance(camera, dict) else {}
+    return {key: keys[key] for key in ("zones", "lines") if key in keys}
+
+
+def _document(path: Path, needed: Sequence[str] | None = None) -> Document:
     try:
-        document = Document(_read(path))
+        document = Document(_read(path), needed)
     except YamlError as error:
         raise InputError(_message(path, error.line, error.location, error.cause)) from None
     if not isinstance(document.data, dict):
         raise InputError(
             f"{path}: it has no `cameras:` section. `passerby init` writes an example."
         )
+    return document
+
+
+def _validated(path: Path, document: Document, site: Any) -> Topology:
     try:
         context = {"folder": path.absolute().parent}
-        return Topology.model_validate(_without_blanks(document.data), context=context)
+        return Topology.model_validate(_without_blanks(site), context=context)
     except ValidationError as error:
         found = sorted(_mistakes(error.errors(), document), key=lambda m: document.line_of(m[0]))
     mistakes = [_message(path, document.line_of(at), at, cause) for at, cause in found]

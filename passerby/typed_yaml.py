@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from typing import Any
 from urllib.parse import quote
 
@@ -33,7 +34,9 @@ class YamlError(Exception):
 class Document:
     """Scalars are left as text for the schema to convert, so `no` and `01` can be names."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, needed: Collection[str] | None = None) -> None:
+        """With `needed`, a variable may be unset outside those top-level keys."""
+        self._needed = needed
         self.lines: dict[Location, int] = {}
         """Where each key and item was written, from 1."""
         self._variables: list[re.Match[str]] = []
@@ -133,6 +136,8 @@ class Document:
                 return variable[0][1:]
             name, default = variable.groups()
             value = os.environ.get(name) or (os.environ.get(name) if default is None else default)
+            if value is None and location and self._needed and location[0] not in self._needed:
+                return variable[0]
             if value is None:
                 cause = f"the environment variable {name} is not set. Set it: export {name}=…"
                 raise YamlError(_line(node), location, cause)

@@ -20,7 +20,7 @@ from passerby.events.schema import DATABASE
 from passerby.events.store import data_dir_for
 from passerby.events.times import read_time
 from passerby.topology import Topology
-from passerby.topology_file import DEFAULT_PATH, load_topology
+from passerby.topology_file import DEFAULT_PATH, load_outline
 
 TABLE_ROWS = 50
 
@@ -62,9 +62,9 @@ def events(
             return
         found = reversed(log.page(wanted, limit).events) if limit else log.find(wanted)
         rows = _with_files(found, log)
-        sys.stdout.buffer.write(export([], format).encode())
+        sys.stdout.buffer.write(export([], format, time_zone).encode())
         while batch := list(islice(rows, 1000)):
-            sys.stdout.buffer.write(export(batch, format, header=False).encode())
+            sys.stdout.buffer.write(export(batch, format, time_zone, header=False).encode())
         sys.stdout.buffer.flush()
 
 
@@ -76,7 +76,7 @@ def _site(path: Path | None) -> Topology:
             )
         return Topology.model_construct(cameras={}, data_dir=path.absolute())
     if path:
-        return load_topology(path)
+        return load_outline(path)
     site = Topology.model_construct(cameras={})  # as `passerby run SOURCE` stores them
     if not (data_dir_for(site) / DATABASE).exists():
         raise InputError(f"This folder has no {DEFAULT_PATH}. Give a topology or its data_dir.")

@@ -55,6 +55,29 @@ def test_the_table_is_in_the_sites_time_and_names_stay_text(topology, capsys):
     assert row.split()[:6] == ["2027-01-04", "13:01:00", "crossing", "[red]old", "gate", "in"]
 
 
+def test_csv_has_the_sites_local_times_beside_utc(topology, capsys):
+    events(topology, format="csv", zone="porch")
+    (row,) = csv.DictReader(io.StringIO(capsys.readouterr().out))
+    assert (row["start"], row["local_start"]) == ("2027-01-04T12:00:00.000Z", "2027-01-04 13:00:00")
+    assert row["local_end"] == "2027-01-04 13:00:05"
+
+
+def test_it_needs_no_secret_but_does_need_to_know_the_folder(topology, capsys):
+    secrets = """
+        camera_defaults: {password: ${UNSET}, lines: {step: {points: [[0, 0], [1, 1]]}}}
+        cameras: {door: '${UNSET}', yard: {source: 'rtsp://me:${UNSET}@localhost/'}}
+        notify: [{webhook: ${UNSET}}]
+        viewer: {tokens: {guest: {token: ${UNSET}}}}
+        data_dir: """
+    topology.write_text(secrets + "data")
+    events(topology, format="jsonl", cameras=["door", "yard"])
+    events(topology, format="jsonl", zone="step")
+    assert len(capsys.readouterr().out.splitlines()) == 2
+    topology.write_text(secrets + "${UNSET}")
+    with pytest.raises(InputError, match="data_dir: the environment variable UNSET"):
+        events(topology)
+
+
 def test_a_topologys_folder_stands_for_it(topology, capsys):
     events(topology.parent, format="jsonl")
     assert len(capsys.readouterr().out.splitlines()) == 3
