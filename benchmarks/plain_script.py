@@ -8,6 +8,7 @@ YOLOX-nano on ONNX Runtime with one thread, and then through NMS at 0.45. It use
 
 import math
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -45,13 +46,20 @@ class PlainScript:
         kept = list(cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), MIN_SCORE, 0.45))
         return boxes[kept], scores[kept]
 
-    def watch(self, video: Path, fps: float = 5) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-        """The number, from 0, the boxes and the scores of each analysed frame."""
+    def watch(
+        self, video: Path, fps: float = 5, *, live: bool = False
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """The number, from 0, the boxes and the scores of each analysed frame.
+
+        With `live`, frames come at their own pace, as from a camera.
+        """
         with av.open(video) as container:
             stream = container.streams.video[0]
             stream.thread_count = 1
-            slot = -1
+            slot, started_s = -1, time.monotonic()
             for index, frame in enumerate(container.decode(stream)):
+                if live:
+                    time.sleep(max(0, started_s + frame.time - time.monotonic()))
                 if (now := math.floor(frame.time * fps + 1e-6)) != slot:
                     slot = now
                     yield index, *self.detect(frame.to_ndarray(format="bgr24", threads=1))

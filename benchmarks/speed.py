@@ -8,13 +8,14 @@ Run it on an otherwise idle machine. docs/benchmarks.md has the method and the f
 import argparse
 import json
 import math
+import multiprocessing
 import re
 import subprocess
 import time
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -31,6 +32,7 @@ from tests.actors.sites import PASSERBY, RunningSite
 BUSY_SHARE = {"mixed": 1 / 3, "busy": 1, "quiet": 0}
 WARM_UP_S = 8
 FPS = 5
+MAX_SCRIPTS = 12  # more would not fit on two cores
 
 
 @dataclass
@@ -82,7 +84,7 @@ def _time_of(record: dict) -> float:
 def script_on(script: PlainScript, path: Path, seconds: float) -> tuple[float, dict]:
     """Its milliseconds for each second of video, and its detections by frame.
 
-    It runs flat out, with warm caches and no process of its own, which flatters it.
+    It runs flat out, with warm caches, which no camera allows.
     """
     with av.open(path) as video:
         rate = float(video.streams.video[0].average_rate)
@@ -90,6 +92,24 @@ def script_on(script: PlainScript, path: Path, seconds: float) -> tuple[float, d
     found = list(takewhile(lambda each: each[0] < seconds * rate, script.watch(path, FPS)))
     cpu_ms = (time.process_time() - started_s) * 1000 / ((found[-1][0] + 1) / rate)
     return cpu_ms, {frame: Detections.of(boxes, scores) for frame, boxes, scores in found}
+
+
+def _live_ms(yolox: Path, path: Path, seconds: float) -> float:
+    frames = PlainScript(yolox).watch(path, FPS, live=True)
+    time.sleep(3)  # while the others load
+    for _ in islice(frames, 2 * FPS):
+        pass
+    before_s, from_s = time.process_time(), time.monotonic()
+    for _ in islice(frames, round(seconds * FPS)):
+        pass
+    return 1000 * (time.process_time() - before_s) / (time.monotonic() - from_s)
+
+
+def script_live(yolox: Path, clips: list[Stretch]) -> float:
+    """Its milliseconds for each camera-second, with a process for each camera at its own pace."""
+    clips = clips[:: math.ceil(len(clips) / MAX_SCRIPTS)]
+    with multiprocessing.get_context("spawn").Pool(len(clips)) as pool:
+        return float(np.mean(pool.starmap(_live_ms, [(yolox, c.path, 12) for c in clips], 1)))
 
 
 def compare(name: str, options: argparse.Namespace, script: PlainScript, folder: Path) -> None:
@@ -115,8 +135,10 @@ def compare(name: str, options: argparse.Namespace, script: PlainScript, folder:
         )
         their_f1.append(evaluate({f + shift: theirs[f] for f in due}, truth).f1)
     theirs_ms, ours_ms = np.mean([costs[clip.path] for clip in clips]), ours.cpu_ms.total()
-    ratio, unknown = theirs_ms / ours_ms, sum(record["unknown"] for record in ours.records)
-    print(f"{name}, {len(clips)} cameras: {ours_ms:.1f} ms against {theirs_ms:.1f}: {ratio:.2f}×")
+    unknown = sum(record["unknown"] for record in ours.records)
+    print(f"{name}, {len(clips)} cameras: {ours_ms:.1f} ms for each camera-second")
+    for way, ms in (("live", script_live(options.yolox, clips)), ("flat out", theirs_ms)):
+        print(f"   the script, {way}: {ms:.1f} ms, {ms / ours_ms:.2f} times as much")
     print("  ", ", ".join(f"{role} {ms:.1f}" for role, ms in ours.cpu_ms.most_common()))
     if our_f1:
         print(f"   F1 {np.mean(our_f1):.3f} by default; the script's best, {np.mean(their_f1):.3f}")

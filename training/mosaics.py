@@ -9,6 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from passerby.experts.expert import GREY
 from passerby.experts.shipped import PERSON_PX
 from training.degrade import degrade, recolour
 from training.scenes import MASK_UNKNOWN, Scene, cut_out_people, paste_crowd, paste_obstacle
@@ -19,7 +20,6 @@ SMALLEST_PX, LARGEST_PX = 20, 176  # People outside this range count neither way
 MOST_ENLARGEMENT = 2.0
 LEAST_VISIBLE = 0.4  # Of a person cut by a seam.
 HEIGHT, WIDTH = 192, 256
-GREY = 114
 BACKGROUND_SHARE, MISTAKE_SHARE, CROWD_SHARE, OBSTACLE_SHARE = 0.22, 0.14, 0.3, 0.4
 
 

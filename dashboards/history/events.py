@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import tzinfo
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -65,7 +66,8 @@ class EventsApi:
     async def _export(self, request: web.Request) -> web.StreamResponse:
         wanted = read_filter(request, self._site, *FILTERS, "starred")
         format: Format = "csv" if request.match_info["format"] == "csv" else "jsonl"
-        text, cursor = await self._read(partial(_export_page, wanted, format, None))
+        page = partial(_export_page, wanted, format, time_zone(self._site))
+        text, cursor = await self._read(partial(page, None))
         response = web.StreamResponse(
             headers={
                 "Content-Type": _TYPES[format],
@@ -75,7 +77,7 @@ class EventsApi:
         await response.prepare(request)
         await response.write(text)
         while cursor:
-            text, cursor = await self._read(partial(_export_page, wanted, format, cursor))
+            text, cursor = await self._read(partial(page, cursor))
             await response.write(text)
         return response
 
@@ -164,7 +166,7 @@ def _in_range(request: web.Request, video: bytes) -> web.Response:
 
 
 def _export_page(
-    wanted: Filter, format: Format, cursor: str | None, log: EventLog
+    wanted: Filter, format: Format, zone: tzinfo | None, cursor: str | None, log: EventLog
 ) -> tuple[bytes, str | None]:
     page = log.page(wanted, LARGEST_PAGE, cursor, oldest_first=True)
-    return export(page.events, format, header=not cursor).encode(), page.next
+    return export(page.events, format, zone, header=not cursor).encode(), page.next

@@ -9,7 +9,17 @@ from statistics import median
 import numpy as np
 
 from passerby.attention.background import Background
-from passerby.attention.crops import Size, around, cost, merged, sharpened, similar, whole
+from passerby.attention.crops import (
+    MIN_PERSON_PX,
+    PERSON_WIDTH,
+    Size,
+    around,
+    cost,
+    merged,
+    sharpened,
+    similar,
+    whole,
+)
 from passerby.detections import Box, Boxes, as_boxes, intersections
 from passerby.messages import Crop, Sighting, Steering
 from passerby.video.frames import Frame
@@ -22,6 +32,7 @@ UNSETTLED_RECHECK_S = 0.4
 MAX_BLOBS = 120  # more than this is weather, a crowd, or a turning camera
 MIN_BLOB_PX = 14
 LIMB = 0.25  # of a person's height: a smaller blob is no part of anyone new
+IN_FILE = 10.0  # a blob this many times taller than wide is people one behind another
 WALKING = 0.25  # heights a second
 MAX_AHEAD_S = 1.5  # people turn, so a track's speed says nothing beyond this
 
@@ -106,6 +117,8 @@ class Attention:
         if not known_px:
             if height > size[1] / USUAL and not upright:
                 return [height, height / 2.2]
+            if height > IN_FILE * width and width > PERSON_WIDTH * MIN_PERSON_PX:
+                return [height, width / PERSON_WIDTH]
             return [height] if upright or height >= 2 * MIN_BLOB_PX else []
         # Of several people, the smaller lose more by being shown at the wrong scale.
         likely_px = max(min(known_px), median(known_px) / 1.25)

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from passerby.detections import Image
-from passerby.experts.expert import Traits
+from passerby.experts.expert import GREY, Traits
 from passerby.messages import Crop, Mosaic, Tile
 from passerby.video.frames import Frame, Region
 
 GAP_PX = 4  # between tiles, so that no box spans two
-GREY = 114  # what detectors are trained to take as padding
 STRIDE_PX = 16
 MAX_AREA = 300_000  # pixels; a larger mosaic leaves the processor's cache and costs more for each
 OVERHEAD_AREA = 12_000  # pixels that take as long as starting on one more mosaic

@@ -7,6 +7,9 @@ import numpy as np
 from passerby.detections import Detections, Floats, Image
 from passerby.wire import message
 
+GREY = 114
+"""What YOLO models and the built-in net were trained to take for padding."""
+
 
 @message
 class Calibration:

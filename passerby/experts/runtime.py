@@ -11,10 +11,8 @@ from numpy.typing import NDArray
 
 from passerby.detections import Image
 from passerby.errors import InputError
+from passerby.experts.expert import GREY
 from passerby.sections.detectors import Pool
-
-GREY = 114
-"""What YOLO models and the built-in net were trained to take for padding."""
 
 PROVIDERS = {
     "cpu": ("CPUExecutionProvider", "onnxruntime"),

@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
 
+from passerby.events.faults import UNANSWERED
 from passerby.pipeline.reports import Report, Vitals
 from passerby.pipeline.supervision import Work
 from passerby.records import Record
@@ -84,7 +85,7 @@ class CameraOverview:
         if self._last is None:
             return Health("starting", "waiting for its first record.")
         if self._last.unknown:
-            return Health("stalled", f"no detector is answering ({', '.join(self._last.missing)}).")
+            return Health("stalled", f"{UNANSWERED} ({', '.join(self._last.missing)}).")
         return health
 
     def _fps(self, now_s: float) -> float:

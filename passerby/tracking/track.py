@@ -18,7 +18,7 @@ STILL_GAIN = 0.05  # the say of another look at someone who has walked here and 
 OVERLOOKED = 0.99  # what is left of their score when such a look does not find them
 # Memories over which an unseen person's score fades: in the open, walking behind someone, and
 # standing behind someone.
-OPEN_FADE, HIDDEN_FADE, WAITING_FADE = 0.3, 0.7, 4.0
+OPEN_FADE, HIDDEN_FADE, WAITING_FADE = 0.4, 0.7, 4.0
 LIVELY = 0.3  # with less liveliness, a track that wanders is hopping between fixtures
 SLOW = 0.2  # heights a second
 FLICKER = 0.6  # what a miss leaves of the evidence for a track that has not convinced yet

@@ -64,6 +64,20 @@ def test_a_statue_and_someone_who_stops_beside_it_are_one_track_each():
     assert all(holds(r, walker.figure(r.pts_s).box) for r in records[2 * FPS : 21 * FPS])
 
 
+def test_people_in_single_file_are_not_taken_for_one_giant():
+    class InFile:
+        def __init__(self, place):
+            self._feet_y = 70 + 58 * place
+
+        def figure(self, time_s):
+            feet = (-40 + 40 * (time_s - 1), self._feet_y)
+            return Figure(sprite(NAVY, 50, round(time_s * 10) % 14), feet, 56)
+
+    floor = np.full_like(PLACE, 170)
+    records = watch(Scene(None, tuple(map(InFile, range(7)))), 5, place=floor)
+    assert len(records[-1].people) >= 6
+
+
 def test_a_masked_place_reports_nobody():
     everywhere = {"all": {"points": [[0, 0], [1, 0], [1, 1], [0, 1]]}}
     assert tracks(passerby.find_people("sim://plaza?seconds=2"))
