@@ -30,7 +30,7 @@ def with_options(
     every_frame: bool,
 ) -> Topology:
     """The topology as the command line alters it."""
-    cameras, segmentation = topology.cameras, topology.segmentation
+    cameras = topology.cameras
     if fps := detect_fps or (EVERY_FRAME_FPS if every_frame else None):
         cameras = {name: c.model_copy(update={"detect_fps": fps}) for name, c in cameras.items()}
     detectors = _detectors(models) or topology.detectors
@@ -41,9 +41,7 @@ def with_options(
     if replicas:
         fixed = {"replicas": Replicas(min=replicas, max=replicas)}
         detectors = {name: spec.model_copy(update=fixed) for name, spec in detectors.items()}
-    return topology.model_copy(
-        update={"cameras": cameras, "detectors": detectors, "segmentation": segmentation}
-    )
+    return topology.model_copy(update={"cameras": cameras, "detectors": detectors})
 
 
 def _detectors(models: Sequence[str]) -> dict[str, Detector]:
