@@ -7,6 +7,7 @@ YOLOX-nano on ONNX Runtime with one thread, and then through NMS at 0.45. It use
 """
 
 import math
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it counts only before the import
 import onnxruntime
 
 SIDE = 416

@@ -3,8 +3,12 @@
 Each is imported when it is first used: every actor imports this package, and needs little of it.
 """
 
+import os
 from importlib import import_module
 from typing import Any
+
+# ONNX Runtime reports to Microsoft unless this is set before it is first imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _MODULES = {
     "attention.foreground": ("Foreground",),

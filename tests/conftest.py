@@ -3,6 +3,8 @@ import shutil
 import pytest
 from hypothesis import settings
 
+import passerby  # noqa: F401  (turns off ONNX Runtime's telemetry before a test imports it)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

@@ -148,7 +148,7 @@ class LiveApi:
         if skipped or session.dropped:
             log.info(
                 "a slow viewer left",
-                token=session.rights.name,
+                user=session.rights.name,
                 frames_skipped=skipped,
                 messages_dropped=session.dropped,
             )

@@ -1,6 +1,7 @@
 """A local run, traced in a network namespace of its own that has no route out."""
 
 import ipaddress
+import os
 import re
 import subprocess
 
@@ -31,8 +32,12 @@ def traced(program, tmp_path):
     strace += ["-e", "trace=connect,bind,sendto,sendmmsg", "-e", "signal=none"]
 
     def run(*command):
+        own = {key: value for key, value in os.environ.items() if key != "ORT_DISABLE_TELEMETRY"}
         subprocess.run(
-            [*alone, "sh", "-ec", SET_UP, "sh", *strace, *command], cwd=tmp_path, check=True
+            [*alone, "sh", "-ec", SET_UP, "sh", *strace, *command],
+            cwd=tmp_path,
+            env=own,
+            check=True,
         )
         calls = [
             (line, found)
@@ -56,5 +61,6 @@ def test_the_trace_notices_a_connection_beyond_loopback(traced):
 
 def test_a_local_run_neither_contacts_nor_listens_on_anything_but_loopback(traced, tmp_path):
     (tmp_path / "topology.yaml").write_text(DEMO.read_text())
-    assert traced(PASSERBY, "run", "--duration", "12", "--out", "records.jsonl") == []
+    # Long enough for ONNX Runtime, which would make its first report after about ten seconds.
+    assert traced(PASSERBY, "run", "--duration", "15", "--out", "records.jsonl") == []
     assert read_records(tmp_path / "records.jsonl")
