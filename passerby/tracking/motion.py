@@ -5,6 +5,7 @@ from passerby.detections import Box
 BOX_NOISE = 0.05  # of a detector's box centre
 ACCELERATION = 0.18  # heights a second, gained or lost over a second
 FIRST_SPEED = 0.8  # heights a second: a new person may be walking in any direction
+REAPPEARING_S = 0.7
 SIZE_GAIN = 0.6
 
 
@@ -40,6 +41,8 @@ class Motion:
         self.vy += off_y * cross / total
         self._place, self._cross = place * (1 - place / total), cross * (1 - place / total)
         self._speed = speed - cross**2 / total
+        if dt > REAPPEARING_S:  # out of sight, they may have turned, or be someone else
+            self._speed = max(self._speed, (FIRST_SPEED / 2) ** 2)
         self.width += SIZE_GAIN / noise * (box[2] - self.width)
         self.height += SIZE_GAIN / noise * (box[3] - self.height)
         self.at_s = at_s
