@@ -20,7 +20,7 @@ from benchmarks.cluster.sampling import arrival_s, footprint, machine_load, writ
 from passerby.pipeline.in_process import find_people
 from tests.actors.sites import RunningSite, until
 
-SETTLE_S = 60  # by then, the cameras' rings of packets are full
+SETTLE_S = 180  # memory rises until the rings of packets are full and the first clips have passed
 LATENCY_S = 1.0
 TITLES = ("", "CameraActor", "FusionActor", "DetectorActor", "HubActor")
 
@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument("--times", type=float, default=3, help="the slowed net's capacity")
     parser.add_argument("--cameras", type=int, default=10)
     parser.add_argument("--detect-fps", type=float, default=10)
-    parser.add_argument("--seconds", type=float, default=120)
+    parser.add_argument("--seconds", type=float, default=60)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         video = given.video or write_scene(Path(scratch) / "plaza.mp4", [(24, True)])
