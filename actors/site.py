@@ -74,8 +74,11 @@ class Site:
         """Whether `passerby stop` has ended the site. Raises if something else has."""
         if progress:
             return progress.finished
-        with suppress(ValueError):
-            return self._is_replaced()
+        has_head = any(node.head for node in list_nodes(cluster=True))
+        # Asked for a dead actor, `get_actor` may still give the handle that it has cached.
+        if has_head and calls.SUPERVISOR in ray.util.list_named_actors():
+            with suppress(ValueError):
+                return self._is_replaced()
         if plan_store.exists():
             raise PasserbyError("The site has ended, as Ray has stopped on its head. Run it again.")
         return True
