@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from passerby.messages import Batch
 from passerby.video.frames import Frame
 
-BATCH_SHARE = 0.6  # of `latency_s`, spent gathering a batch; the rest is for the pools and fusion
+BATCH_SHARE = 0.75  # of `latency_s`, spent gathering a batch; the rest is for the pools and fusion
 MIN_WAIT_SHARE = 0.5  # of `latency_s`: a frame that is late already still waits for its answers
 HEARTBEAT_S = 2.0
 RECOVERY_S = 20.0  # between whole-frame looks that make up for unanswered ones
@@ -71,7 +71,7 @@ class Thinning:
         if any(len(stamp.changes) for stamp in batch.stamps):
             self._stirred_s = now_s
         busy = bool(batch.stamps) and now_s - self._stirred_s < HEARTBEAT_S
-        # Batches come at intervals, so the last one that falls within a heartbeat has to go.
+        # A batch spans several frames, so one that comes a little late still leaves no gap.
         due = now_s - (self._recorded_s if batch.stamps else self._sent_s) >= HEARTBEAT_S * 0.85
         if news or busy or batch.questions or due:
             self._sent_s = now_s

@@ -12,16 +12,18 @@ from passerby.tracking.track import Track
 FIXTURE_ODDS = 0.3  # for something that has never moved: a clear person passes, a bollard does not
 CONFIRMED_ODDS = 1.6  # for one that has convinced before: a low vote is likelier an occlusion
 ODD_SIZE_ODDS = 0.25  # at worst: children and people on stairs are not the usual height either
-FIRST_ODDS = 0.15  # for a single sighting, where the next frame will soon settle the matter
+FIRST_ODDS = 0.3  # for a single sighting, where the next frame will soon settle the matter
 SPARSE_FIRST_ODDS = 0.5  # where it will not
 PROMPT_S = 0.5
 DOUBLE_ODDS = 0.3  # for a new box on a known person, which is mostly a piece of them, or a pair
 DOUBLE_SHARE = 0.7  # of the smaller box
+EVERYWHERE = 0.7  # of the picture: motion that is all around sets nothing apart
 USUAL_RANGE = 1.35  # heights within this ratio of the usual are not odd
 
 
-def moving(boxes: Boxes, changes: Boxes) -> list[float]:
+def moving(boxes: Boxes, changes: Boxes, size: tuple[int, int]) -> list[float]:
     """For each box, the share of it that lies in a moving blob, where half counts as all."""
+    changes = changes[areas(changes) < EVERYWHERE * size[0] * size[1]]
     shares = intersections(boxes, changes).sum(axis=1) / np.maximum(areas(boxes), 1)
     moved: list[float] = np.clip(shares * 2.5 - 0.25, 0, 1).tolist()
     return moved

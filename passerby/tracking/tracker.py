@@ -63,7 +63,9 @@ class Tracker:
         """Gives each of this frame's detections its track; `judge` must follow."""
         matched = associate(self.tracks, boxes, scores, colours, self.now_s)
         seen = []
-        rows = zip(boxes.tolist(), scores.tolist(), moving(boxes, self._changes), strict=True)
+        rows = zip(
+            boxes.tolist(), scores.tolist(), moving(boxes, self._changes, self._size), strict=True
+        )
         for row, (listed, score, motion) in enumerate(rows):
             box: Box = tuple(listed)
             track = matched.get(row) or self._start(box, colours[row])
