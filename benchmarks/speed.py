@@ -64,10 +64,11 @@ def watch(clips: list[Stretch], folder: Path, seconds: float) -> Measured:
         shed = sum(camera["shed"] for camera in site.status()["cameras"].values())
         before, from_s, records, delays_s = cpu_by_role(site), time.monotonic(), [], []
         with site.out.open() as lines:
-            lines.seek(0, 2)
+            rest = lines.read().rpartition("\n")[2]  # a reader can overtake a write
             while time.monotonic() - from_s < seconds:
                 time.sleep(0.05)
-                fresh = [json.loads(line) for line in lines.readlines()]
+                *whole, rest = (rest + lines.read()).split("\n")
+                fresh = [json.loads(line) for line in whole]
                 delays_s += [time.time() - _time_of(record) for record in fresh]
                 records += fresh
         used, camera_s = cpu_by_role(site) - before, (time.monotonic() - from_s) * len(clips)
