@@ -47,7 +47,7 @@ def covered(crops: Sequence[Crop], boxes: Boxes) -> NDArray[np.bool_]:
     ratio = boxes[:, 3:] / np.array([crop.person_px for crop in crops], np.float32)
     inside = intersections(boxes, regions) >= COVERED_SHARE * areas(boxes)[:, None]
     fitting = inside & (ratio < SCALE_RANGE) & (ratio > 1 / SCALE_RANGE)
-    return np.count_nonzero(fitting, axis=1).astype(bool)
+    return np.asarray(fitting.any(axis=1))
 
 
 def confidences(patches: Iterable[Patch], boxes: Boxes) -> Floats:
