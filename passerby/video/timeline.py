@@ -57,7 +57,7 @@ class Timeline:
         self._raw_s = raw_s
         self._arrival_s = arrival_s or 0.0
 
-        if reorder_depth and not key:
+        if reorder_depth and not key and self._dts_s > -math.inf:
             decoded_s = self._dts_s + self._step_s
         else:
             placed_s = max(placed_s, self._newest_s + _TICK_S)

@@ -1,7 +1,7 @@
 from itertools import pairwise
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from passerby.video.backoff import retry_after_s
@@ -56,6 +56,7 @@ stamps = st.none() | st.floats(-1e6, 1e6) | st.floats(0, 2)
 
 
 @given(st.lists(st.tuples(stamps, stamps, st.booleans()), max_size=40), st.integers(0, 3))
+@example([(None, None, False), (None, None, False)], 1)
 def test_any_timestamps_give_packets_that_a_muxer_accepts(packets, depth):
     timeline = Timeline()
     times = [timeline.place(pts, dts, key=key, reorder_depth=depth) for pts, dts, key in packets]
