@@ -36,7 +36,8 @@ def test_any_region_matches_that_region_of_the_upright_picture(region, size, rot
     expected, cut = StillPicture(SMOOTH).bgr(region, size), picture.bgr(region, size)
     assert (picture.width, picture.height) == (144, 96)
     assert cut.shape == expected.shape == (*(size or region[2:])[::-1], 3)
-    assert cv2.absdiff(cut, expected).mean() < 6
+    # Two pixels share their colour, so a very thin region may take its neighbour's.
+    assert cv2.absdiff(cut, expected).mean() < (6 if min(region[2:]) > 4 else 12)
 
 
 def test_a_region_of_a_picture_with_wide_pixels_is_where_a_player_shows_it():
