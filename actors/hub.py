@@ -49,6 +49,11 @@ class HubActor:
         """Takes the supervisor's Supervision; gives Demand in a second, or when a viewer acts."""
         return pack(await self._site.sync(unpack(news)) if self._site else None)
 
+    async def hear(self, news: bytes) -> None:
+        """Takes Supervision that should not wait for the next `sync`."""
+        if self._site:
+            self._site.hear(unpack(news))
+
     async def status(self) -> bytes:
         return pack(self._site.status() if self._site else None)
 

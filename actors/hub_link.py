@@ -51,6 +51,11 @@ class HubLink:
         await asyncio.sleep(RETRY_S)
         return None
 
+    def tell(self, news: Supervision) -> None:
+        """Sends news between exchanges. If it is lost, the next exchange repeats it."""
+        if self._applied:
+            self._hub.hear.remote(pack(news))
+
     async def stop(self) -> None:
         with suppress(RayError):
             await self._hub.stop.remote()

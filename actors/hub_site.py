@@ -139,8 +139,11 @@ class HubSite:
         self._watched = {camera: tuple(sorted(wanted)) for camera, wanted in streams.items()}
         self._watch_changed.set()
 
-    async def sync(self, supervision: Supervision) -> Demand:
+    def hear(self, supervision: Supervision) -> None:
         self._supervision = supervision
+
+    async def sync(self, supervision: Supervision) -> Demand:
+        self.hear(supervision)
         with suppress(TimeoutError):
             async with asyncio.timeout(self._measured_s + SYNC_S - time.monotonic()):
                 await self._watch_changed.wait()

@@ -59,6 +59,7 @@ class SupervisorActor:
         self._crews = Crews(self._plan, alive, self._news.set)
         self._sharing = Sharing()
         self._nodes: list[Node] = []
+        self._serving: list[set[str]] = []
         self._demand: Demand | None = None
         self._unattended_s = 0.0
         self._stopping = False
@@ -144,6 +145,10 @@ class SupervisorActor:
         held = self._pools.names.union(*(crew.names for crew in crews.everyone))
         for name in alive - held - {calls.HUB, calls.SUPERVISOR}:
             spawning.kill(name)
+        serving = [set(pool.serving) for pool in self._pools.current.values()]
+        if serving != self._serving:  # or a camera would be live before its pool showed a replica
+            self._serving = serving
+            self._hub.tell(self._supervision())
         self._end_round()
 
     def _end_round(self) -> None:

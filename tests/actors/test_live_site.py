@@ -101,6 +101,7 @@ def test_a_recording_is_analysed_from_its_first_frame(site):
 
 
 def test_status_shows_the_site_as_a_table_and_as_json(site):
+    until(lambda: site.status()["pools"]["net"]["replicas"])
     found = json.loads(passerby("status", "--json", site.topology).stdout)
     assert found.keys() == site.status().keys()
     assert found["pools"]["net"]["replicas"] == found["nodes"][0]["cameras"] == 1
@@ -122,7 +123,7 @@ def test_a_killed_replica_costs_only_frames_that_say_so(site):
     assert all(record["missing"] == ["net"] * record["unknown"] for record in records)
     due = round((records[-1]["pts_s"] - records[0]["pts_s"]) * 5) + 1
     assert len(records) + plaza(site)["shed"] - shed >= due
-    assert site.status()["pools"]["net"]["restarts"] == 1
+    until(lambda: site.status()["pools"]["net"]["restarts"] == 1)
 
 
 @pytest.mark.parametrize("roles", [["Camera"], ["Fusion"], ["Hub", "Fusion"]])
@@ -187,7 +188,7 @@ def test_a_changed_pool_serves_until_its_replacement_has_loaded(site):
     site.edit(topology(model=f'"slow.py:Expert", options: {{gate: {folder / "gate"}}}'))
     until((folder / "gate.loading").exists)
     site.await_records("plaza", with_people)
-    assert site.status()["pools"]["net"]["replicas"] == 1
+    until(lambda: site.status()["pools"]["net"]["replicas"] == 1)
     (folder / "gate").touch()
     until(lambda: not is_running(old))
     site.await_records("plaza")
