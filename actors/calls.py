@@ -1,16 +1,16 @@
 """The calls on the per-frame path. Each costs milliseconds, so all of them are made here."""
 
-import math
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import ray
 from ray.exceptions import RayError
 
-from passerby.messages import Look
-from passerby.pipeline.reports import Parcel, Report
+from passerby.messages import Look, Question
+from passerby.pipeline.reports import Feedback, Parcel, Reply, Report
 from passerby.pipeline.routes import Route
 from passerby.video.frames import Packet
 from passerby.wire import pack, unpack
@@ -54,9 +54,11 @@ def result(ref: Ref) -> Any:
         return None
 
 
-def send_parcel(fusion: Actor, parcel: Parcel, answers: list[Ref | None]) -> Ref:
-    """In a list, references arrive unresolved: a failed answer cannot block or fail the call."""
-    return fusion.fuse.remote(pack(parcel), answers)
+def next_parcel(camera: Actor, feedback: Feedback | None) -> Parcel | str | None:
+    """A long poll. Between calls, Ray wakes an actor a hundred times a second; this way round,
+    neither of the two is between calls for long."""
+    parcel: Parcel | str | None = message(camera.next_parcel.remote(pack(feedback)))
+    return parcel
 
 
 def send_report(hub: Actor, report: Report) -> Ref:
@@ -67,14 +69,27 @@ def send_packets(hub: Actor, camera: str, packets: Mapping[str, Sequence[Packet]
     return hub.play.remote(pack((camera, packets)))
 
 
+@dataclass(frozen=True)
+class _Sent:
+    replica: str
+    question: Question
+    at_s: float
+
+    def reply(self, ref: Ref) -> Reply:
+        answer: Any = ray.get(ref)
+        return Reply(self.question, answer, time.monotonic() - self.at_s)
+
+
 class Pools:
     """A camera's way to the replicas."""
 
     def __init__(self, *, bounded: bool) -> None:
+        self.replies: list[Reply] = []
+        """For the next parcel."""
         self._bounded = bounded
         self._routes: Mapping[str, Route] = {}
         self._actors: dict[str, Actor] = {}
-        self._in_flight: dict[Ref, tuple[str, float]] = {}
+        self._in_flight: dict[Ref, _Sent] = {}
         self._stuck: set[str] = set()
         self._shunned_s: dict[str, float] = {}
 
@@ -87,16 +102,26 @@ class Pools:
                 self._actors[name] = actors[name] if name in actors else ray.get_actor(name)
         self._shunned_s = {name: at for name, at in self._shunned_s.items() if name in names}
 
-    def settle(self, latency_s: float = math.inf) -> None:
-        """Notes which looks have been answered, and which replicas failed or are stuck."""
+    @property
+    def awaited(self) -> dict[Question, Ref]:
+        """The looks at whole frames that are on their way. Nothing waits for a doubt."""
+        return {each.question: ref for ref, each in self._in_flight.items() if each.question.frames}
+
+    def settle(self, latency_s: float) -> None:
+        """Adds what has come to `replies`, and notes which replicas failed or are stuck."""
         for ref in ready(list(self._in_flight)):
-            name, _ = self._in_flight.pop(ref)
+            sent = self._in_flight.pop(ref)
             try:
-                ray.get(ref)
-            except RayError:
-                self._shunned_s[name] = time.monotonic() + SHUN_S
+                self.replies.append(sent.reply(ref))
+            except RayError:  # Ray has logged the cause in the replica's log
+                self.replies.append(Reply(sent.question))
+                self._shunned_s[sent.replica] = time.monotonic() + SHUN_S
         overdue_s = time.monotonic() - latency_s - STUCK_S
-        self._stuck = {name for name, sent_s in self._in_flight.values() if sent_s < overdue_s}
+        self._stuck = {each.replica for each in self._in_flight.values() if each.at_s < overdue_s}
+
+    def insist(self, refs: Sequence[Ref]) -> list[Reply]:
+        """Waits for those answers, however long they take. Raises RayError if one has failed."""
+        return [self._in_flight.pop(ref).reply(ref) for ref in refs]
 
     def is_down(self, pool: str) -> bool:
         return not self._usable(pool)
@@ -108,9 +133,10 @@ class Pools:
         """The pending answer; None if the pool has no replica with room."""
         name = self._choose(look.question.pool)
         if name is None:
+            self.replies.append(Reply(look.question, refused=True))
             return None
         ref = self._actors[name].look.remote(pack(look))
-        self._in_flight[ref] = name, time.monotonic()
+        self._in_flight[ref] = _Sent(name, look.question, time.monotonic())
         return ref
 
     def _usable(self, pool: str) -> list[str]:
@@ -119,7 +145,7 @@ class Pools:
         return [name for name in names if self._shunned_s.get(name, 0) <= time.monotonic()] or names
 
     def _choose(self, pool: str) -> str | None:
-        busy = [name for name, _ in self._in_flight.values()]
+        busy = [each.replica for each in self._in_flight.values()]
         name = min(self._usable(pool), key=busy.count, default=None)
         if name is None or (self._bounded and busy.count(name) >= MAX_LOOKS_IN_FLIGHT):
             return None

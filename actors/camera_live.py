@@ -2,16 +2,16 @@
 
 import random
 import time
-from collections import deque
 from dataclasses import replace
 
 import ray
 
 from actors import calls
 from actors.calls import Ref
-from actors.dispatch import Dispatch
+from actors.dispatch import Dispatch, Parcels
 from passerby.events.cutter import Cutter
 from passerby.events.event import Cut
+from passerby.pipeline.handover import Handover
 from passerby.pipeline.pacing import BATCH_SHARE, MIN_WAIT_SHARE, Ration, Recovery, Thinning
 from passerby.pipeline.reports import Vitals
 from passerby.status import Health
@@ -20,16 +20,14 @@ from passerby.video.feed import Feed
 from passerby.video.frames import Frame
 from passerby.video.live import BACKLOG_S, LiveCamera
 
-MAX_BATCHES_IN_FLIGHT = 2
 MAX_PLAYS_IN_FLIGHT = 3
-REPLY_S = 0.06  # before the next step, for feedback to come back in
 MAX_SLEEP_S = 1.0  # viewers and health need the loop this often, whatever `latency_s` is
 
 
-def watch(name: str, topology: Topology, dispatch: Dispatch) -> None:
+def watch(name: str, topology: Topology, dispatch: Dispatch) -> Parcels[None]:
     # A file starts to play when it is opened, so that waits until someone can look at it.
     while not dispatch.orders.routes and not dispatch.orders.stop:
-        dispatch.await_orders(1)
+        dispatch.wait(1)
     if dispatch.orders.stop:
         return
     source = LiveCamera(topology.cameras[name], name, max(BACKLOG_S, 2 * topology.latency_s))
@@ -39,12 +37,11 @@ def watch(name: str, topology: Topology, dispatch: Dispatch) -> None:
     due_s = time.monotonic() + random.uniform(0.3, 1) * loop.interval_s
     loop.follow_orders()
     while not dispatch.orders.stop:
-        if dispatch.await_orders(max(0.0, due_s - time.monotonic())):
-            loop.follow_orders()
+        yield from loop.attend(due_s)
         if time.monotonic() >= due_s:
-            loop.step(due_s + loop.interval_s)
+            yield from loop.step()
             due_s = max(due_s + loop.interval_s, time.monotonic() + loop.interval_s / 4)
-    loop.finish()
+    yield from loop.finish()
 
 
 class _Loop:
@@ -53,7 +50,7 @@ class _Loop:
         self._hub = ray.get_actor(calls.HUB)
         self._ration, self._thinning = Ration(random.random()), Thinning()
         self._recovery, self._replicas = Recovery(), set[str]()
-        self._in_flight: deque[tuple[Ref, list[Frame]]] = deque()
+        self._handover = Handover()
         self._feeds: dict[str, Feed] = {}
         self._plays: list[Ref] = []
         self._cuts: tuple[Cut, ...] = ()
@@ -80,29 +77,46 @@ class _Loop:
             self._cuts = orders.cuts
             self._dispatch.cut(orders.cuts)
 
-    def step(self, next_s: float) -> None:
-        dispatch = self._dispatch
-        while self._in_flight and calls.ready([self._in_flight[0][0]]):
-            ref, earlier = self._in_flight.popleft()
-            steering = dispatch.receive(ref, earlier)
-            blind = self._recovery.is_due(steering.blind, time.monotonic())
-            dispatch.lookout.steer(replace(steering, blind=blind), earlier)
+    def attend(self, until_s: float) -> Parcels[None]:
+        """Gives fusion what is due; or else sleeps until then, or until something comes."""
+        dispatch, handover = self._dispatch, self._handover
+        awaited, now_s = dispatch.pools.awaited, time.monotonic()
+        if handover.is_due(awaited, now_s):
+            yield from self._hand_over()
+            return
+        if dispatch.wait(min(until_s, handover.due_s) - now_s, list(awaited.values())):
+            self.follow_orders()
         dispatch.pools.settle(dispatch.orders.latency_s)
+
+    def step(self) -> Parcels[None]:
+        if self._handover.is_holding:
+            yield from self._hand_over()
         frames = self._admit(self._source.take())
-        if len(self._in_flight) < MAX_BATCHES_IN_FLIGHT:
-            self._analyse(frames, next_s)
+        if not self._handover.is_full:
+            self._analyse(frames)
         self._play()
 
-    def finish(self) -> None:
-        for ref, frames in self._in_flight:
-            self._dispatch.receive(ref, frames)
-        self._dispatch.finish(self._vitals())
+    def finish(self) -> Parcels[None]:
+        while self._handover.is_open:
+            yield from self.attend(time.monotonic() + MAX_SLEEP_S)
+        yield from self._dispatch.finish(self._vitals())
+
+    def _hand_over(self) -> Parcels[None]:
+        dispatch, handover, vitals = self._dispatch, self._handover, self._vitals()
+        (batch, held_s), frames = handover.take(time.monotonic()), handover.frames
+        replies, dispatch.pools.replies, self._told = dispatch.pools.replies, [], vitals.health
+        feedback = yield from dispatch.hand_over(
+            batch, replies, vitals, frames, held_s=held_s, closing=vitals.health.state == "ended"
+        )
+        handover.hear(feedback, time.monotonic())
+        blind = self._recovery.is_due(feedback.steering.blind, time.monotonic())
+        dispatch.lookout.steer(replace(feedback.steering, blind=blind), frames)
 
     def _admit(self, frames: list[Frame]) -> list[Frame]:
         """The frames that there is room for. The rest are counted as shed."""
         orders, pools = self._dispatch.orders, self._dispatch.pools
         always = [pool for pool, route in orders.routes.items() if route.when == "always"]
-        full = len(self._in_flight) >= MAX_BATCHES_IN_FLIGHT or all(map(pools.is_full, always))
+        full = self._handover.is_full or all(map(pools.is_full, always))
         admitted = [] if full else self._ration.admit(frames, orders.max_fps, time.monotonic())
         if admitted and all(map(pools.is_down, always)):  # so that a still scene, too, is unknown
             self._dispatch.lookout.attention.look_again()
@@ -110,20 +124,18 @@ class _Loop:
         self._frames += len(admitted)
         return admitted
 
-    def _analyse(self, frames: list[Frame], next_s: float) -> None:
+    def _analyse(self, frames: list[Frame]) -> None:
         dispatch, orders = self._dispatch, self._dispatch.orders
         batch, looks = dispatch.lookout.prepare(frames, self._remaining_s)
         self._ration.charge(batch)
-        vitals = self._vitals()
-        news = bool(dispatch.media) or vitals.health != self._told
+        news = dispatch.has_news or self._source.health != self._told
         if not self._thinning.should_send(batch, time.monotonic(), news=news):
             dispatch.cut((), frames)
             return
+        for look in looks:
+            dispatch.pools.send(look)
         batch = replace(batch, shown_size=self._source.size, layers="layers" in orders.watched)
-        closing = vitals.health.state == "ended"
-        rest_s = 0.0 if self._in_flight else next_s - time.monotonic() - REPLY_S
-        self._in_flight.append((dispatch.send(batch, looks, vitals, closing, rest_s), frames))
-        self._told = vitals.health
+        self._handover.hold(batch, frames, time.monotonic())
 
     def _remaining_s(self, frame: Frame) -> float:
         latency_s = self._dispatch.orders.latency_s

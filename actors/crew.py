@@ -2,14 +2,14 @@
 
 import asyncio
 import math
+import pickle
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Self
 
 import ray
 from ray.exceptions import RayError
 
-from actors import calls, spawning
+from actors import spawning
 from actors.camera import CameraActor
 from actors.fusion import FusionActor
 from passerby.errors import PasserbyError
@@ -34,7 +34,7 @@ def fusion_of(camera_actor: str) -> str:
 
 
 class Crew:
-    def __init__(self, id: str, camera: str | None, plan: Plan, on_end: Callable[[], None]) -> None:
+    def __init__(self, id: str, camera: str | None, on_end: Callable[[], None]) -> None:
         """Takes hold of actors that exist. `id` is the camera actor's name."""
         self.id, self.camera = id, camera
         self.names = {id, fusion_of(id)}
@@ -49,9 +49,11 @@ class Crew:
         self.cut_off = False
         self.cuts: tuple[Cut, ...] = ()
         """For the latest `camera` event in its time."""
+        self.topology = b""
+        """Its latest edit, which goes with its orders."""
         self.warning: str | None = None
         self.failure: PasserbyError | None = None
-        self.running = asyncio.create_task(self._run(plan.replay))
+        self.running = asyncio.create_task(self._run())
         self.running.add_done_callback(lambda _: on_end())
 
     @classmethod
@@ -59,22 +61,21 @@ class Crew:
         cls, camera: str, plan: Plan, node: str, skip: int, on_end: Callable[[], None]
     ) -> Self:
         name, topology = spawning.new_name(crew_family(camera, plan)), plan.for_camera(camera)
-        hub, there = ray.get_actor(calls.HUB), spawning.on_node(node)
-        fusion = spawning.spawn(
-            FusionActor, fusion_of(name), camera, name, topology, hub, plan.replay, skip, **there
+        there = spawning.on_node(node)
+        source = spawning.spawn(CameraActor, name, camera, name, topology, plan.replay, **there)
+        spawning.spawn(
+            FusionActor, fusion_of(name), camera, name, topology, source, plan.replay, skip, **there
         )
-        spawning.spawn(CameraActor, name, camera, name, topology, fusion, **there)
-        crew = cls(name, camera, plan, on_end)
+        crew = cls(name, camera, on_end)
         crew.node = node
         return crew
 
     def configure(self, plan: Plan) -> None:
-        with suppress(ValueError):  # it has died, and the next will get the plan
-            if self.camera is not None:
-                ray.get_actor(fusion_of(self.id)).configure.remote(plan.for_camera(self.camera))
+        if self.camera is not None:
+            self.topology = pickle.dumps(plan.for_camera(self.camera))
 
-    async def _run(self, replay: bool) -> None:
+    async def _run(self) -> None:
         try:
-            self.warning = await ray.get_actor(self.id).run.remote(replay)
+            self.warning = await ray.get_actor(fusion_of(self.id)).run.remote()
         except (RayError, ValueError) as error:
             self.failure = spawning.as_failure(error, f"The camera {self.camera}")

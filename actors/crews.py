@@ -41,7 +41,7 @@ class Crews:
         cameras = {family: camera for camera, family in self._families.items()}
         for name in sorted(alive, reverse=True):
             if name.startswith("camera/") and fusion_of(name) in alive:
-                crew = Crew(name, cameras.pop(name[: name.rindex("/") + 1], None), plan, on_change)
+                crew = Crew(name, cameras.pop(name[: name.rindex("/") + 1], None), on_change)
                 if crew.camera is None:
                     self._retire(crew, LINGER_S)
                 else:

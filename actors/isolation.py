@@ -36,6 +36,11 @@ FRUGAL = {
     "RAY_memory_monitor_refresh_ms": "0",
     "RAY_raylet_check_gc_period_milliseconds": "5000",
     "RAY_worker_niceness": "0",  # at Ray's 15, any other program starves the cameras
+    # With gRPC's event engine, each message passes through a pool of threads on its way.
+    "GRPC_EXPERIMENTS": "-event_engine_client,-event_engine_listener",
+    # Or glibc hands each mosaic's memory back to the kernel, and has it zeroed for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(8 << 20),
     # Each pool and decoder sets its own threads; these libraries would each add one for every core.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",

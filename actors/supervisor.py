@@ -243,4 +243,5 @@ class SupervisorActor:
             self._sharing.max_fps(topology, camera),
             demand.watched.get(camera, ()),
             held.cuts,
+            held.topology,
         )

@@ -101,7 +101,7 @@ class Stamp:
 
 @message
 class Batch:
-    """Frames for fusion, and the questions whose pending answers travel beside it."""
+    """Frames for fusion, and the questions that have been asked about them."""
 
     stamps: tuple[Stamp, ...]
     questions: tuple[Question, ...]
@@ -109,6 +109,9 @@ class Batch:
     shown_size: tuple[int, int] | None = None
     """The size of the main picture, where a substream is analysed."""
     layers: bool = False
+
+
+NO_FRAMES = Batch((), (), {})
 
 
 @message

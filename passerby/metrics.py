@@ -18,6 +18,7 @@ _CAMERA_METRICS = (
     ("shed", "shed_frames_total", "Frames that were due for analysis and were left out."),
     ("late", "late_answers_total", "Answers that came after their frame's deadline."),
     ("damaged", "damaged_frames_total", "Packets and frames that did not decode cleanly."),
+    ("uncut", "uncut_total", "Snapshots and clips that could not be made."),
     ("reconnects", "reconnects_total", "Attempts to open a stream again."),
     ("restarts", "restarts_total", "Restarts of the camera's actors."),
 )

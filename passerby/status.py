@@ -38,6 +38,8 @@ class CameraStatus:
     late: int = 0
     """Answers that came after their frame's deadline."""
     damaged: int = 0
+    uncut: int = 0
+    """Snapshots and clips that could not be made."""
     reconnects: int = 0
     restarts: int = 0
     """Of the camera's actors."""

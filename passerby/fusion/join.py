@@ -50,9 +50,9 @@ class FrameJoin:
             frame.failed.add(pool)
 
     @property
-    def deadline_s(self) -> float | None:
-        """When the oldest frame stops waiting; None if none waits."""
-        return next((frame.deadline_s for frame in self._waiting.values()), None)
+    def oldest(self) -> JoinedFrame | None:
+        """The frame that all the others wait behind."""
+        return next(iter(self._waiting.values()), None)
 
     def release(self, now_s: float) -> list[JoinedFrame]:
         released = []

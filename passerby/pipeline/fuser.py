@@ -40,7 +40,7 @@ class Fuser:
         """Who was missing from the last look, if no detector answered it."""
 
     def expect(self, batch: Batch, now_s: float) -> None:
-        self._batch = batch
+        self._batch = batch if batch.stamps else self._batch
         self._doubt_pools = [n for n, pool in self.topology.pools.items() if pool.when == "doubt"]
         for stamp in batch.stamps:
             pools = [each.pool for each in batch.questions if stamp.pts_s in each.frames]
@@ -131,10 +131,11 @@ class Fuser:
         )
 
     def _fuse(self, frame: JoinedFrame) -> None:
-        settings, weights = self.topology.fusion, self._batch.weights
+        settings = self.topology.fusion
         views = {pool: view for pool, view in frame.views.items() if pool != SEGMENTATION}
+        weights = {pool: self._batch.weights.get(pool, 1.0) for pool in views}
         found = candidates(views, weights if settings.rule == "weighted" else None)
-        shares = np.array([weights.get(expert, 1.0) for expert in found.experts])
+        shares = np.array([weights[expert] for expert in found.experts])
         plain = combine(found.votes, settings.rule, shares)
         tracks = self._tracker.see(found.boxes, plain, found.colours)
         patches = frame.views[SEGMENTATION].patches if SEGMENTATION in frame.views else ()

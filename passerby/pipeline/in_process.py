@@ -2,13 +2,12 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from passerby.events.masks import unmasked
 from passerby.experts.store import fetch
-from passerby.messages import Batch, Look, Steering
 from passerby.pipeline.fuser import Fuser
 from passerby.pipeline.lookout import Lookout
 from passerby.pipeline.replay import replay
@@ -43,18 +42,11 @@ def analyse(frames: Iterable[Frame], camera: str, topology: Topology) -> Iterato
     """The records of those frames, with everyone in them, however low their score."""
     pools = topology.pools | {name: fetch(spec) for name, spec in topology.detectors.items()}
     replicas = {name: load_replica(pool) for name, pool in pools.items()}
-    lookout, fuser = Lookout(), Fuser(camera, topology)
+    lookout, fuser = Lookout(timed=False), Fuser(camera, topology)
     lookout.routes = {name: Route.to(pools[name], each.traits) for name, each in replicas.items()}
-    records: list[Record] = []
-
-    def send(batch: Batch, looks: list[Look], _: Sequence[Frame]) -> Callable[[], Steering]:
+    for batch, looks, shown in replay(frames, lookout, lambda look: look):
         fuser.expect(batch, 0)
         for look in looks:
             fuser.add(look.question, replicas[look.question.pool].answer(look))
-        records.extend(fuser.release(0))
-        steering = fuser.steering()
-        return lambda: steering
-
-    for _ in replay(frames, lookout, send):
-        yield from records
-        records.clear()
+        yield from fuser.release(0)
+        lookout.steer(fuser.steering(), shown)

@@ -20,7 +20,9 @@ NOMINAL_PIXELS_PER_MS = 20_000  # until a pool has been timed, and in a replay, 
 
 
 class Lookout:
-    def __init__(self) -> None:
+    def __init__(self, *, timed: bool) -> None:
+        """Only if `timed` do the pools' measured speeds count against their budgets."""
+        self._timed = timed
         self.routes: Mapping[str, Route] = {}
         self.attention = Attention()
         self._pixels_per_ms: dict[str, float] = {}
@@ -31,7 +33,7 @@ class Lookout:
     def steer(self, steering: Steering, frames: Sequence[Frame]) -> None:
         """Takes in fusion's feedback on a batch, whose frames doubts are cut from."""
         self.attention.steer(steering)
-        self._pixels_per_ms = dict(steering.pixels_per_ms)
+        self._pixels_per_ms = dict(steering.pixels_per_ms if self._timed else ())
         by_pts = {frame.pts_s: frame for frame in frames}
         for pool in self.routes:
             doubts = tuple(d for d in steering.doubts if d.pool == pool and d.pts_s in by_pts)

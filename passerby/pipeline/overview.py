@@ -40,6 +40,7 @@ class CameraOverview:
             shed=vitals.shed + report.dropped,
             late=report.late,
             damaged=vitals.damaged,
+            uncut=vitals.uncut,
             reconnects=vitals.reconnects,
         )
         self._heard_s, self._latency_s = now_s, latency_s
@@ -64,6 +65,7 @@ class CameraOverview:
             shed=counts["shed"],
             late=counts["late"],
             damaged=counts["damaged"],
+            uncut=counts["uncut"],
             reconnects=counts["reconnects"],
         )
         if health.state != "live" or self._last is None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from passerby.messages import Batch
 from passerby.video.frames import Frame
 
-BATCH_SHARE = 0.6  # of `latency_s`, spent gathering a batch; the rest is for the pools and fusion
+BATCH_SHARE = 0.8  # of `latency_s`, spent gathering a batch; the rest is for the pools and fusion
 MIN_WAIT_SHARE = 0.5  # of `latency_s`: a frame that is late already still waits for its answers
 HEARTBEAT_S = 2.0
 RECOVERY_S = 20.0  # between whole-frame looks that make up for unanswered ones

@@ -1,9 +1,10 @@
 """The envelopes that carry a camera's work to fusion and on to the hub, and what comes back."""
 
+import math
 from typing import Self
 
 from passerby.events.event import Cut, Event, Media
-from passerby.messages import Batch, Steering
+from passerby.messages import Batch, Question, Steering
 from passerby.records import Record
 from passerby.status import Health
 from passerby.wire import message
@@ -25,6 +26,20 @@ class Vitals:
     """Those of `frames` that were not still."""
     cpu_s: float = 0.0
     """The camera actor's, to which fusion adds its own."""
+    uncut: int = 0
+    """Snapshots and clips that could not be made."""
+
+
+@message
+class Reply:
+    """What became of a look."""
+
+    question: Question
+    answer: bytes = b""
+    """The replica's Answer, still packed. Empty if there will be none."""
+    taken_s: float = 0.0
+    refused: bool = False
+    """No replica had room for it."""
 
 
 @message
@@ -32,18 +47,26 @@ class Parcel:
     """From a camera to its fusion actor."""
 
     batch: Batch
-    vitals: Vitals
+    replies: tuple[Reply, ...] = ()
+    """To this batch's questions, and to earlier ones."""
+    vitals: Vitals = Vitals()
     media: tuple[Media, ...] = ()
+    held_s: float = 0.0
+    """Since the batch's looks went out."""
     closing: bool = False
-    """No frame follows: visits end, and the reply waits until the hub has everything."""
-    rest_s: float = 0.0
-    """The camera will not read the reply, or call again, for this long."""
+    """No frame follows: visits end, and the feedback waits until the hub has everything."""
+    topology: bytes = b""
+    """The camera's Topology, pickled, once after each edit."""
 
 
 @message
 class Feedback:
     steering: Steering = Steering()
     cuts: tuple[Cut, ...] = ()
+    waiting_pts_s: float = math.inf
+    """Of the oldest frame that still waits for an answer."""
+    due_in_s: float = math.inf
+    """Until that frame's deadline."""
 
 
 @message

@@ -36,4 +36,6 @@ class Orders:
     """Some of `main`, `sub` and `layers`."""
     cuts: tuple[Cut, ...] = ()
     """For its latest `camera` event."""
+    topology: bytes = b""
+    """For its fusion actor: the camera's Topology, pickled, if it has been edited."""
     stop: bool = False

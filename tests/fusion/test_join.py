@@ -39,7 +39,7 @@ def test_every_frame_is_released_once_in_order_by_its_deadline(case):
     join, released = play(*case)
     assert [frame.stamp.pts_s for _, frame in released] == list(range(len(case[0])))
     assert all(now <= frame.deadline_s for now, frame in released)
-    assert join.deadline_s is None
+    assert join.oldest is None
 
 
 @given(traffic())

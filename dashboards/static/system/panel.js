@@ -91,11 +91,12 @@ function cameraTable(cameras) {
     return [
       name, [state, h("div", { class: "muted reason" }, camera.reason)],
       camera.people ?? "unknown", tenths(camera.fps), seconds(camera.latency_s),
-      camera.shed, camera.late, camera.damaged, camera.reconnects, camera.restarts,
-      camera.decoder, camera.node,
+      camera.shed, camera.late, camera.damaged, camera.uncut, camera.reconnects,
+      camera.restarts, camera.decoder, camera.node,
     ];
   });
-  const heads = "Camera State People fps Delay Shed Late Damaged Reconnects Restarts Decoder Node";
+  const heads =
+    "Camera State People fps Delay Shed Late Damaged Uncut Reconnects Restarts Decoder Node";
   return table(heads.split(" "), rows);
 }
 

@@ -1,0 +1,114 @@
+"""A live camera's Handover and its fusion's Intake, played against each other on a made-up clock."""
+
+import math
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from passerby.messages import NO_FRAMES, Answer, Batch, Doubt, Question
+from passerby.pipeline.fuser import Fuser
+from passerby.pipeline.handover import Handover
+from passerby.pipeline.intake import Intake
+from passerby.pipeline.reporter import Reporter
+from passerby.pipeline.reports import Parcel, Reply, Usage, Vitals
+from passerby.topology import Topology
+from passerby.tracking.doubt import TIMEOUT_S
+from passerby.wire import pack, unpack
+from tests.pipeline.answers import person_at, stamp, view
+
+SITE = Topology.model_validate({"cameras": {"door": "sim://empty"}})
+
+
+class Crew:
+    def __init__(self):
+        self.handover, self.reporter = Handover(), Reporter("door", "crew", SITE)
+        self.intake = Intake(Fuser("door", SITE), self.reporter, replay=False)
+        self.awaited, self.replies, self.parcels = set(), [], 0
+
+    def ask(self, now_s, remaining_s, pools=("builtin",), doubts=()):
+        """`remaining_s` has a deadline for each frame's pts."""
+        stamps = tuple(replace(stamp(pts), remaining_s=left) for pts, left in remaining_s.items())
+        questions = [Question(pool, frames=tuple(remaining_s)) for pool in pools]
+        self.awaited |= {*questions, *doubts}
+        frames = [SimpleNamespace(pts_s=pts_s) for pts_s in remaining_s]
+        self.handover.hold(Batch(stamps, (*doubts, *questions), {}), frames, now_s)
+        return questions
+
+    def answer(self, question, **keys):
+        views = tuple(view(pts_s, [(person_at(100), 0.9)]) for pts_s in question.frames)
+        self.awaited.remove(question)
+        self.replies.append(Reply(question, **keys or {"answer": pack(Answer(views, 0.01))}))
+
+    def attend(self, now_s, force=False):
+        """The pts and the missing pools of each record that is made at that moment."""
+        if not force and not self.handover.is_due(self.awaited, now_s):
+            return []
+        batch, held_s = self.handover.take(now_s)
+        parcel, self.replies = Parcel(batch, tuple(self.replies), held_s=held_s), []
+        self.parcels += 1
+        fusion_s = now_s + 5000  # its clock is its own
+        self.handover.hear(unpack(pack(self.intake.take(unpack(pack(parcel)), fusion_s))), now_s)
+        self.report = self.reporter.take_report(Vitals(), 0)
+        return [(record.pts_s, record.missing) for record in self.report.records]
+
+
+def test_a_batch_and_all_its_answers_take_one_parcel_and_no_doubt_holds_it_up():
+    crew, doubt = Crew(), Question("parts", doubts=(Doubt("parts", 1, 0.0, person_at(100)),))
+    first, second = crew.ask(0, {0.2: 0.5, 0.4: 0.7}, ("builtin", "yolox"), [doubt])
+    crew.answer(first)
+    assert crew.attend(0.1) == []
+    crew.answer(second)
+    assert crew.attend(0.2) == [(0.2, ()), (0.4, ())]
+    assert (crew.parcels, crew.handover.is_open, crew.handover.due_s) == (1, False, math.inf)
+
+
+def test_each_frame_waits_until_its_own_deadline():
+    crew = Crew()
+    (slow,) = crew.ask(10, {0.2: 0.5, 0.4: 0.75, 0.6: 1.0})
+    assert crew.attend(10.49) == []
+    assert crew.attend(10.5) == [(0.2, ("builtin",))]
+    assert crew.handover.due_s == pytest.approx(10.75)
+    assert [frame.pts_s for frame in crew.handover.frames] == [0.2, 0.4, 0.6]
+    assert crew.attend(10.6) == []
+    crew.answer(slow)
+    assert crew.attend(10.7) == [(0.4, ()), (0.6, ())]
+    assert crew.report.usage["builtin"].late == 1
+    assert crew.handover.frames == []
+
+
+def test_records_keep_their_order_and_open_batches_are_bounded():
+    crew = Crew()
+    (first,) = crew.ask(0, {0.2: 3.0})
+    assert crew.attend(1, force=True) == []  # the next batch has come
+    (second,) = crew.ask(1, {1.2: 3.0})
+    crew.answer(second)
+    assert crew.attend(1.5) == []
+    assert crew.handover.is_full
+    crew.answer(first)
+    assert crew.attend(2) == [(0.2, ()), (1.2, ())]
+    assert not crew.handover.is_open
+
+
+@pytest.mark.parametrize(
+    ("reply", "usage"),
+    [({"refused": True}, Usage(refused=1)), ({"answer": b""}, Usage(looks=1, frames=1, failed=1))],
+)
+def test_a_look_that_failed_or_found_no_room_is_not_waited_for(reply, usage):
+    crew = Crew()
+    (question,) = crew.ask(0, {0.2: 0.5})
+    crew.answer(question, **reply)
+    assert crew.attend(0.01) == [(0.2, ("builtin",))]
+    assert crew.report.usage == {"builtin": usage}
+
+
+def test_a_look_that_is_never_answered_is_reported_and_then_given_up():
+    crew = Crew()
+    (question,) = crew.ask(0, {0.2: 0.5})
+    crew.attend(0.5)
+    assert crew.report.usage == {"builtin": Usage(unanswered=1)}
+    crew.handover.hold(NO_FRAMES, [], TIMEOUT_S + 1)
+    crew.attend(TIMEOUT_S + 1)
+    assert crew.report.usage["builtin"].failed == 1
+    crew.answer(question)
+    assert (crew.attend(TIMEOUT_S + 2, force=True), crew.report.usage) == ([], {})
