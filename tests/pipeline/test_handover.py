@@ -1,4 +1,4 @@
-"""A live camera's Handover and its fusion's Intake, played against each other on a made-up clock."""
+"""A live camera and its fusion actor, played against each other on a made-up clock."""
 
 import math
 from dataclasses import replace
