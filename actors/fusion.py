@@ -43,8 +43,9 @@ class FusionActor:
                 self._fuser.topology = pickle.loads(parcel.topology)
                 self._reporter.configure(self._fuser.topology)
             feedback = intake.take(parcel, time.monotonic())
-            vitals = replace(parcel.vitals, cpu_s=parcel.vitals.cpu_s + time.process_time())
-            self._report(vitals, closing=parcel.closing)
+            if parcel.closing or not self._replay or self._reporter.is_worth_a_call:
+                vitals = replace(parcel.vitals, cpu_s=parcel.vitals.cpu_s + time.process_time())
+                self._report(vitals, closing=parcel.closing)
         return parcel
 
     def _report(self, vitals: Vitals, *, closing: bool) -> None:

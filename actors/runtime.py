@@ -73,12 +73,23 @@ def _connect(home: Path, namespace: str, address: str | None) -> None:
         }
     import ray
 
+    if not address:
+        _leave_out_cluster_services()
     try:
         ray.init(address or "local", **options)
     except ConnectionError as error:
         raise PasserbyError(f"--address: {error} Check that the cluster is up.") from None
     finally:
         os.environ["HOME"] = own_home
+
+
+def _leave_out_cluster_services() -> None:
+    """A lone machine has no use for the autoscaler's monitor, nor for the dashboard's process,
+    which Ray starts for its statistics even when it is turned off. `ray.init` has no setting."""
+    from ray._private.node import Node
+
+    for starter in ("start_monitor", "start_api_server"):
+        setattr(Node, starter, lambda *_, **__: None)
 
 
 def _disconnect(before: set[psutil.Process]) -> None:

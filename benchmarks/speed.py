@@ -24,6 +24,7 @@ import numpy as np
 import psutil
 
 from benchmarks import stretches
+from benchmarks.breakdown import stages_ms
 from benchmarks.plain_script import PlainScript
 from benchmarks.stretches import Stretch
 from passerby import Detections, evaluate, read_mot
@@ -57,8 +58,9 @@ def cpu_by_role(site: RunningSite) -> Counter:
 def watch(clips: list[Stretch], folder: Path, seconds: float) -> Measured:
     cameras = {str(n): {"source": str(clip.path), "loop": True} for n, clip in enumerate(clips)}
     started_s = time.time()
-    with RunningSite(folder, json.dumps({"cameras": cameras, "data_dir": "data"})) as site:
-        site.await_live()
+    topology = json.dumps({"cameras": cameras, "data_dir": "data"})
+    with RunningSite(folder, topology, echo=False) as site:
+        site.await_live(timeout_s=600)
         first_s = min(_time_of(record) for record in site.records()) - started_s
         time.sleep(WARM_UP_S)
         shed = sum(camera["shed"] for camera in site.status()["cameras"].values())
@@ -141,6 +143,12 @@ def compare(name: str, options: argparse.Namespace, script: PlainScript, folder:
     for way, ms in (("live", script_live(options.yolox, clips)), ("flat out", theirs_ms)):
         print(f"   the script, {way}: {ms:.1f} ms, {ms / ours_ms:.2f} times as much")
     print("  ", ", ".join(f"{role} {ms:.1f}" for role, ms in ours.cpu_ms.most_common()))
+    paths = Counter(clip.path for clip in clips)
+    stages: Counter = Counter()
+    for path, count in paths.items():
+        stages.update({k: ms * count / len(clips) for k, ms in stages_ms(path, 24).items()})
+    stages["Ray, the hub and cold caches"] = ours_ms - stages.total()
+    print("  ", ", ".join(f"{stage} {ms:.1f}" for stage, ms in stages.items()))
     if our_f1:
         print(f"   F1 {np.mean(our_f1):.3f} by default; the script's best, {np.mean(their_f1):.3f}")
     print(f"   95% of records within {np.percentile(ours.delays_s, 95):.2f} s")

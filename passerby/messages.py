@@ -149,3 +149,5 @@ class Steering:
     """A look went unanswered, so what the camera takes as seen may not have been."""
     pixels_per_ms: tuple[tuple[str, float], ...] = ()
     """How fast each pool has been answering."""
+    steady: bool = False
+    """There are people, and they are easy enough to follow from every other frame."""

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from statistics import median
@@ -34,6 +35,7 @@ MIN_BLOB_PX = 14
 LIMB = 0.25  # of a person's height: a smaller blob is no part of anyone new
 IN_FILE = 10.0  # a blob this many times taller than wide is people one behind another
 WALKING = 0.25  # heights a second
+MAX_GAP_S = 0.45  # between the looks on both sides of a spared frame: less than a step
 MAX_AHEAD_S = 1.5  # people turn, so a track's speed says nothing beyond this
 
 
@@ -42,6 +44,8 @@ class Choice:
     crops: list[Crop]
     """Empty when the frame needs no look."""
     changes: Boxes
+    still: bool
+    """Nothing has changed since the last look."""
 
 
 class Attention:
@@ -49,6 +53,7 @@ class Attention:
         self._steering = Steering()
         self._scene: _Scene | None = None
         self._owed = True
+        self._chosen_s = -math.inf
         self._checked_s: dict[int, float] = {}
 
     def steer(self, steering: Steering) -> None:
@@ -61,8 +66,25 @@ class Attention:
         """Makes the next look a whole-frame one."""
         self._owed = True
 
-    def choose(self, frame: Frame) -> Choice:
-        """The crops of the next frame, which from now on count as seen."""
+    def choose(self, frames: Sequence[Frame]) -> list[Choice]:
+        """The crops of each frame of a batch, which from now on count as seen.
+
+        While people are easy to follow, every other frame is spared, and fusion places them from
+        the looks on both sides. So the last frame is never spared.
+        """
+        waiting, choices = deque(frames), []
+        while waiting:
+            if spares := len(waiting) % 2 == 0 and self._can_skip_to(waiting[1]):
+                waiting.popleft()
+            choice = self._choose(waiting.popleft())
+            choices += [Choice([], as_boxes(()), choice.still), choice] if spares else [choice]
+        return choices
+
+    def _can_skip_to(self, frame: Frame) -> bool:
+        begun = self._scene is not None and self._scene.is_surveyed and not self._owed
+        return begun and self._steering.steady and frame.pts_s - self._chosen_s <= MAX_GAP_S
+
+    def _choose(self, frame: Frame) -> Choice:
         size, pts_s = (frame.picture.width, frame.picture.height), frame.pts_s
         if self._scene is None or self._scene.background.size != size:
             self._scene, self._steering, self._owed = _Scene(frame), Steering(), True
@@ -73,9 +95,10 @@ class Attention:
         if len(changes) <= MAX_BLOBS and not self._owed:
             crops = sharpened(self._targeted(pts_s, changes, size))
             crops = min(crops, everything, key=lambda each: sum(map(cost, each)))
-        self._owed = False
+        self._owed, self._chosen_s = False, pts_s
         background.looked_at(crop.region for crop in crops)
-        return Choice(crops + self._scene.sweep(pts_s), changes)
+        crops = crops + self._scene.sweep(pts_s)
+        return Choice(crops, changes, still=not crops)
 
     def _everything(self, size: Size) -> list[Crop]:
         """A whole-frame look. Where the people are small, it is made at their scale."""
@@ -144,6 +167,10 @@ class _Scene:
         self._first = deque([[], *quarters])
         self._sweeps = cycle([usual, *quarters[:2], usual, *quarters[2:]])
         self._swept_s = frame.pts_s
+
+    @property
+    def is_surveyed(self) -> bool:
+        return not self._first
 
     def sweep(self, pts_s: float) -> list[Crop]:
         """Crops for those who keep still: everywhere in the first frames, then slowly in turn."""

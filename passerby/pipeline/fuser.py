@@ -70,8 +70,9 @@ class Fuser:
         seen = [(track, *where) for track, where in self._seen.items() if not track.lost]
         doubts = self._doubts.raise_for(seen, self._doubt_pools, self._tracker.now_s)
         blind, self._blind, self._seen = self._blind or bool(self._unanswered), False, {}
-        heights, speeds = self._tracker.heights.heights, tuple(self._speeds.items())
-        return Steering(self._tracker.sightings(), heights, doubts, blind, speeds)
+        tracker, speeds = self._tracker, tuple(self._speeds.items())
+        heights = tracker.heights.heights
+        return Steering(tracker.sightings(), heights, doubts, blind, speeds, tracker.is_steady())
 
     def _settle(self, doubts: Sequence[Doubt], views: Sequence[View]) -> None:
         """Scores the tracks again at once: one that keeps still gets no new look for seconds."""

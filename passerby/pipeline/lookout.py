@@ -51,7 +51,10 @@ class Lookout:
         self, frames: Sequence[Frame], remaining_s: Callable[[Frame], float]
     ) -> tuple[Batch, list[Look]]:
         """The batch, and the look for each of its questions."""
-        choices = [self._attend(frame) for frame in frames]
+        if any(route.traits.sees == "foreground" for route in self.routes.values()):
+            for frame in frames:
+                self._subtract(frame)
+        choices = self.attention.choose(frames)
         chosen = [
             (f, choice.crops) for f, choice in zip(frames, choices, strict=True) if choice.crops
         ]
@@ -64,16 +67,11 @@ class Lookout:
                 if route.when == "always"
             ]
         stamps = tuple(
-            Stamp(f.index, f.pts_s, f.time_s, _size(f), not c.crops, c.changes, remaining_s(f))
+            Stamp(f.index, f.pts_s, f.time_s, _size(f), c.still, c.changes, remaining_s(f))
             for f, c in zip(frames, choices, strict=True)
         )
         weights = {pool: route.traits.weight for pool, route in self.routes.items()}
         return Batch(stamps, tuple(look.question for look in looks), weights), looks
-
-    def _attend(self, frame: Frame) -> Choice:
-        if any(route.traits.sees == "foreground" for route in self.routes.values()):
-            self._subtract(frame)
-        return self.attention.choose(frame)
 
     def _subtract(self, frame: Frame) -> None:
         """Keeps the frame's foreground mask for as long as a look may ask for it."""

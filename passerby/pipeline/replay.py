@@ -11,7 +11,7 @@ from passerby.video.frames import Frame
 
 T = TypeVar("T")
 
-BATCH_FRAMES = 6
+BATCH_FRAMES = 8
 
 
 def replay(

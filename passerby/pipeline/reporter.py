@@ -14,6 +14,7 @@ from passerby.topology import Topology
 MAX_RECORDS = 600
 MAX_EVENTS = 10_000
 MAX_MEDIA_BYTES = 64 << 20
+REPLAY_REPORT_S = 0.5  # for the progress bar and the scaling of the pools
 
 
 class Reporter:
@@ -28,8 +29,18 @@ class Reporter:
         self._events: dict[str, Event] = {}
         self._media: list[Media] = []
         self._cuts: list[Cut] = []
-        self._recorded_s = time.monotonic()
+        self._recorded_s = self._reported_s = time.monotonic()
         self._dropped = 0
+
+    @property
+    def is_worth_a_call(self) -> bool:
+        """For a replay, whose records are in no hurry, and must stay well within the bounds."""
+        return (
+            len(self._records) >= MAX_RECORDS / 4
+            or len(self._events) >= MAX_EVENTS / 4
+            or bool(self._media)
+            or time.monotonic() - self._reported_s >= REPLAY_REPORT_S
+        )
 
     def configure(self, topology: Topology) -> None:
         self._camera = topology.cameras[self._name]
@@ -59,7 +70,7 @@ class Reporter:
         return cuts
 
     def take_report(self, vitals: Vitals, late: int) -> Report:
-        now_s = time.time()
+        now_s, self._reported_s = time.time(), time.monotonic()
         report = Report(
             self._name,
             self._crew,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from passerby.detections import Box
 
-SPAN_S = 0.6  # about one step
+SPAN_S = 0.75  # a little more than one step
 MAX_SHIFT = 0.05  # of the height: a box further off the line than this has turned or stopped
 
 

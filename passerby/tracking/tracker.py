@@ -22,6 +22,9 @@ INSIDE_SHARE = 0.6  # of a predicted box: with less in the picture, the person h
 SETTLED_SIGHTINGS = 3
 STEER_SCORE, STEER_BELIEF = 0.2, 0.6  # weaker tracks get no looks of their own
 SURE = 0.7
+STEADY_SHARE = 0.55  # of the people. With fewer who are easy to follow, sparing frames loses some
+TOUCHING = 0.2  # of a box, in those of others
+RUNNING = 1.6  # heights a second
 
 Moment = tuple[float, tuple[int, int], list[tuple[Track, Box, float, bool]]]
 
@@ -139,11 +142,25 @@ class Tracker:
                 track.seen_s + self._blind_s,
                 track.motion.box(track.seen_s),
                 (track.motion.vx, track.motion.vy),
-                settled=track.sightings >= SETTLED_SIGHTINGS and not track.lost,
+                _is_settled(track),
             )
-            for track in self.tracks
-            if track.confirmed or _is_promising(track)
+            for track in self._followed()
         )
+
+    def is_steady(self) -> bool:
+        """Whether most people are well known and apart, and nobody is running."""
+        tracks = self._followed()
+        if not tracks or not self.memory_s:
+            return False
+        if any(math.hypot(t.motion.vx, t.motion.vy) > RUNNING * t.motion.height for t in tracks):
+            return False
+        boxes = as_boxes([track.motion.box(self.now_s) for track in tracks])
+        apart = (intersections(boxes, boxes).sum(axis=1) < (1 + TOUCHING) * areas(boxes)).tolist()
+        easy = sum(alone and _is_settled(t) for t, alone in zip(tracks, apart, strict=True))
+        return bool(easy >= STEADY_SHARE * len(tracks))
+
+    def _followed(self) -> list[Track]:
+        return [track for track in self.tracks if track.confirmed or _is_promising(track)]
 
     def _start(self, box: Box, colour: Floats) -> Track:
         track = Track(self._next_id, Motion(box, self.now_s), np.array(colour), box, self.now_s)
@@ -163,6 +180,10 @@ class Tracker:
         if track.confirmed:
             return not track.lost or unseen_s <= (LEFT_S if self._has_left(track) else LOST_S)
         return unseen_s <= TENTATIVE_S or _is_promising(track)
+
+
+def _is_settled(track: Track) -> bool:
+    return track.sightings >= SETTLED_SIGHTINGS and not track.lost
 
 
 def _is_promising(track: Track) -> bool:

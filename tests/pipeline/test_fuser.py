@@ -134,3 +134,15 @@ def test_a_still_person_found_by_a_sweep_is_looked_at_again():
 
 def test_answers_count_though_their_pool_has_been_renamed_since():
     assert Script(("new",), memory_s=0).frame(old=[(BOX, 0.8)]).above(0.5).people
+
+
+@pytest.mark.parametrize(
+    ("starts", "step_px", "steady"),
+    [((), 10, False), ((50, 300), 10, True), ((50, 70), 10, False), ((20,), 45, False)],
+    ids=["nobody", "apart", "overlapping", "running"],
+)
+def test_a_scene_is_steady_only_while_its_people_walk_apart(starts, step_px, steady):
+    script = Script()
+    for n in range(10):
+        script.frame(a=[(person_at(x + n * step_px), 0.9, x % 255) for x in starts])
+    assert script.fuser.steering().steady is steady

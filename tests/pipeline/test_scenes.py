@@ -11,6 +11,7 @@ import passerby
 from passerby.attention.attention import Attention
 from passerby.attention.crops import cost
 from passerby.detections import as_boxes, iou
+from passerby.pipeline.fuser import Fuser
 from passerby.pipeline.in_process import analyse
 from passerby.topology import Topology
 from passerby.video.drawing.figures import Outfit, sprite
@@ -41,6 +42,10 @@ def film(scene, seconds, alter=lambda image, _time_s: image, place=PLACE):
 
 def watch(*arguments, **options):
     return [r.above(0.5) for r in analyse(film(*arguments, **options), "test", TOPOLOGY)]
+
+
+def costs_of(frames):
+    return [sum(map(cost, choice.crops)) for choice in Attention().choose(list(frames))]
 
 
 def holds(record, box):
@@ -107,8 +112,7 @@ def turning(image, time_s):
 @pytest.mark.parametrize("flood", [rain, headlights, infrared, turning])
 def test_a_flood_of_change_costs_no_more_than_a_whole_frame_and_people_are_still_found(flood):
     scene = Scene(None, (Walker(RED, ((0, 100, 390), (5, 400, 390))),))
-    attention = Attention()
-    costs = [sum(map(cost, attention.choose(frame).crops)) for frame in film(scene, 4, flood)]
+    costs = costs_of(film(scene, 4, flood))
     assert max(costs[FPS:]) <= costs[0]
 
     records = watch(scene, 4, flood)[FPS:]
@@ -116,11 +120,41 @@ def test_a_flood_of_change_costs_no_more_than_a_whole_frame_and_people_are_still
 
 
 def test_a_still_scene_needs_no_look_and_a_walker_a_fraction_of_the_frame():
-    attention = Attention()
     scene = Scene(None, (Walker(RED, ((3, -40, 380), (6, 300, 380))),))
-    costs = [sum(map(cost, attention.choose(frame).crops)) for frame in film(scene, 6)]
+    costs = costs_of(film(scene, 6))
     assert not any(costs[FPS : 3 * FPS])
     assert all(0 < each < costs[0] / 8 for each in costs[4 * FPS :])
+
+
+def looked_at(monkeypatch, scene, every=1, **fusion):
+    """The records of a scene, and whether each frame of its second half got a look."""
+    asked, expect = set(), Fuser.expect
+
+    def noting(fuser, batch, now_s):
+        asked.update(pts_s for question in batch.questions for pts_s in question.frames)
+        expect(fuser, batch, now_s)
+
+    monkeypatch.setattr(Fuser, "expect", noting)
+    topology = Topology(cameras=TOPOLOGY.cameras, fusion=fusion)
+    records = list(analyse(list(film(scene, 8 * every))[::every], "test", topology))[4 * FPS :]
+    return [record.above(0.5) for record in records], [record.pts_s in asked for record in records]
+
+
+def test_a_lone_walker_is_looked_at_in_every_other_frame_and_placed_in_all(monkeypatch):
+    walker = Walker(RED, ((0, 60, 390), (8, 700, 390)))
+    records, looks = looked_at(monkeypatch, Scene(None, (walker,)))
+    assert looks == [False, True] * (2 * FPS)
+    boxes = [(as_boxes(r.people[0].box), as_boxes(walker.figure(r.pts_s).box)) for r in records]
+    fits = [iou(*pair).item() for pair in boxes]
+    assert min(fits) > 0.6
+    assert np.mean(fits[::2]) > np.mean(fits[1::2]) - 0.02
+    assert len(tracks(records)) == 1
+
+
+@pytest.mark.parametrize("options", [{"every": 2}, {"memory_s": 0}])
+def test_no_frame_is_spared_where_tracks_could_not_fill_it(monkeypatch, options):
+    walker = Walker(RED, ((0, 60, 390), (16, 700, 390)))
+    assert all(looked_at(monkeypatch, Scene(None, (walker,)), **options)[1])
 
 
 def test_tracking_carries_on_when_the_picture_changes_size():
