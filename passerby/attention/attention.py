@@ -30,6 +30,7 @@ MIN_FAR_PX = 48  # a sweep does not enlarge the picture
 SWEEP_S = 12.0  # between looks for people who have never moved
 RECHECK_S = 4.0  # between looks at someone who keeps still
 UNSETTLED_RECHECK_S = 0.4
+STEADY_COST, UNSTEADY_COST = 10.0, 18.0  # a frame whose crops cost less has them enlarged
 MAX_BLOBS = 120  # more than this is weather, a crowd, or a turning camera
 MIN_BLOB_PX = 14
 LIMB = 0.25  # of a person's height: a smaller blob is no part of anyone new
@@ -54,6 +55,7 @@ class Attention:
         self._scene: _Scene | None = None
         self._owed = True
         self._chosen_s = -math.inf
+        self._empty = False
         self._checked_s: dict[int, float] = {}
 
     def steer(self, steering: Steering) -> None:
@@ -69,8 +71,8 @@ class Attention:
     def choose(self, frames: Sequence[Frame]) -> list[Choice]:
         """The crops of each frame of a batch, which from now on count as seen.
 
-        While people are easy to follow, every other frame is spared, and fusion places them from
-        the looks on both sides. So the last frame is never spared.
+        While people are easy to follow, or nobody is there and nothing moves, every other frame is
+        spared. Fusion places people from the looks on both sides, so the last is never spared.
         """
         waiting, choices = deque(frames), []
         while waiting:
@@ -82,7 +84,8 @@ class Attention:
 
     def _can_skip_to(self, frame: Frame) -> bool:
         begun = self._scene is not None and self._scene.is_surveyed and not self._owed
-        return begun and self._steering.steady and frame.pts_s - self._chosen_s <= MAX_GAP_S
+        easy = self._steering.steady or self._empty
+        return begun and easy and frame.pts_s - self._chosen_s <= MAX_GAP_S
 
     def _choose(self, frame: Frame) -> Choice:
         size, pts_s = (frame.picture.width, frame.picture.height), frame.pts_s
@@ -93,9 +96,11 @@ class Attention:
         everything = self._everything(size)
         crops = everything
         if len(changes) <= MAX_BLOBS and not self._owed:
-            crops = sharpened(self._targeted(pts_s, changes, size))
+            affordable = STEADY_COST if self._steering.steady else UNSTEADY_COST
+            crops = sharpened(self._targeted(pts_s, changes, size), affordable)
             crops = min(crops, everything, key=lambda each: sum(map(cost, each)))
         self._owed, self._chosen_s = False, pts_s
+        self._empty = not len(changes) and not self._steering.sightings
         background.looked_at(crop.region for crop in crops)
         crops = crops + self._scene.sweep(pts_s)
         return Choice(crops, changes, still=not crops)

@@ -12,7 +12,6 @@ SIDE_MARGIN = 0.2  # of the person's height: context for the detector, and room 
 END_MARGIN = 0.16
 PERSON_WIDTH = 0.35  # of the person's height
 MIN_PERSON_PX = 20  # enlarging anything smaller shows a detector nothing more
-AFFORDABLE = 12.0  # a frame whose crops cost less than this has them enlarged
 MAX_SHARPENING = 1.35  # any more, and people are too large for the detectors
 SIMILAR = 1.5  # heights within this ratio can share a crop
 
@@ -42,9 +41,9 @@ def cost(crop: Crop) -> float:
     return crop.region[2] * crop.region[3] / crop.person_px**2
 
 
-def sharpened(crops: list[Crop]) -> list[Crop]:
-    """Shows a few large people in more detail, which is cheap and parts those who overlap."""
-    factor = min(math.sqrt(AFFORDABLE / (sum(map(cost, crops)) or 1)), MAX_SHARPENING)
+def sharpened(crops: list[Crop], affordable: float) -> list[Crop]:
+    """Enlarges crops towards that cost, which is cheap for a few people, and parts them."""
+    factor = min(math.sqrt(affordable / (sum(map(cost, crops)) or 1)), MAX_SHARPENING)
     if factor <= 1:
         return crops
     return [Crop(crop.region, max(crop.person_px / factor, MIN_PERSON_PX)) for crop in crops]

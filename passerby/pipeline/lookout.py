@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from passerby.attention.attention import Attention, Choice
+from passerby.attention.attention import Attention
 from passerby.attention.budget import within_budget
 from passerby.attention.crops import around, merged, whole
 from passerby.attention.mosaics import masked, mosaics

@@ -15,6 +15,8 @@ MAX_COST = 14.0
 OVERLAID = 0.4  # of the smaller box
 MAX_GROWTH = 0.7  # of the logarithm of the height
 SOUND = 0.4
+GONE_S = 0.5
+FAINT = 0.3  # such a detection gets a track only after all the others, and never one that is gone
 UNCONFIRMED_COST = 3.5  # a doubtful track must not take a person from an established one
 WEAK_COST = 4.0  # for a detection that scores 0
 
@@ -48,8 +50,10 @@ def associate(
     smaller = np.minimum(areas(expected)[:, None], areas(boxes))
     overlaid = (intersections(expected, boxes) > OVERLAID * smaller) & (np.abs(growth) < MAX_GROWTH)
     fresh = np.array([[not track.lost and track.belief > SOUND] for track in tracks])
-    rows, columns = np.nonzero((cost < MAX_COST) | (overlaid & fresh & (scores > SOUND)))
-    order = np.argsort(cost[rows, columns], kind="stable")
+    possible = (cost < MAX_COST) | (overlaid & fresh & (scores > SOUND))
+    gone = np.array([[at_s - track.seen_s > GONE_S] for track in tracks])
+    rows, columns = np.nonzero(possible & ~(gone & (scores < FAINT)))
+    order = np.lexsort((cost[rows, columns], scores[columns] < FAINT))
     matched: dict[int, Track] = {}
     taken = set()
     for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):

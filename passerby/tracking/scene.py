@@ -15,6 +15,9 @@ ODD_SIZE_ODDS = 0.25  # at worst: children and people on stairs are not the usua
 FIRST_ODDS = 0.3  # for a single sighting, where the next frame will soon settle the matter
 SPARSE_FIRST_ODDS = 0.5  # where it will not
 PROMPT_S = 0.5
+CLUTTER_S = 10.0  # how long a track that came to nothing is remembered
+PHANTOMS = 5.0  # their summed votes, at which the odds of a new track are halved
+PROVEN = 3  # sightings, after which clutter no longer counts against a track
 DOUBLE_ODDS = 0.3  # for a new box on a known person, which is mostly a piece of them, or a pair
 DOUBLE_SHARE = 0.7  # of the smaller box
 EVERYWHERE = 0.7  # of the picture: motion that is all around sets nothing apart
@@ -54,3 +57,22 @@ def scene_odds(track: Track, heights: Heights | None, picture_height: int) -> fl
         return odds
     off = abs(math.log(height / max(heights(top + height), 1))) / math.log(USUAL_RANGE)
     return float(odds * ODD_SIZE_ODDS ** min(max(off - 1, 0), 1))
+
+
+class Clutter:
+    """Leaves, rain and insects start many tracks that come to nothing. Where they have done so
+    lately, a new track has more to prove."""
+
+    def __init__(self) -> None:
+        self._phantoms = self._at_s = 0.0
+
+    def add(self, ended: Sequence[Track], now_s: float) -> None:
+        fading = math.exp((self._at_s - now_s) / CLUTTER_S)
+        self._phantoms = self._phantoms * fading + sum(t.belief for t in ended)
+        self._at_s = now_s
+
+    def odds(self, track: Track) -> float:
+        if track.confirmed or track.sightings > PROVEN:
+            return 1.0
+        phantoms = self._phantoms * math.exp((self._at_s - track.seen_s) / CLUTTER_S)
+        return 1 / (1 + (phantoms / PHANTOMS) ** 2)

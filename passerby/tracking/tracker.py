@@ -11,7 +11,7 @@ from passerby.messages import Crop, Sighting, Stamp
 from passerby.tracking.association import associate
 from passerby.tracking.heights import HeightModel
 from passerby.tracking.motion import Motion
-from passerby.tracking.scene import DOUBLE_SHARE, moving, newcomer_odds, scene_odds
+from passerby.tracking.scene import DOUBLE_SHARE, Clutter, moving, newcomer_odds, scene_odds
 from passerby.tracking.track import Track
 
 LOST_S = 5.0  # how long someone out of sight keeps their track
@@ -36,6 +36,7 @@ class Tracker:
         self.memory_s = memory_s
         self.tracks: list[Track] = []
         self.heights = HeightModel()
+        self._clutter = Clutter()
         self._next_id = first_id
         self._size = (0, 0)
         self._changes = as_boxes(())
@@ -82,7 +83,7 @@ class Tracker:
     def judge(self, seen: Sequence[Track], fused: Sequence[float], checks: Sequence[float]) -> None:
         for track, score, check in zip(seen, fused, checks, strict=True):
             odds = scene_odds(track, self.heights.heights, self._size[1])
-            odds *= newcomer_odds(track, self.tracks, self._step_s)
+            odds *= newcomer_odds(track, self.tracks, self._step_s) * self._clutter.odds(track)
             track.judge(score, check, odds, self.memory_s)
 
     def account(self, seen: Sequence[Track], crops: Sequence[Crop]) -> None:
@@ -103,7 +104,10 @@ class Tracker:
                 track.overlook(self.now_s)
             else:
                 track.motion.rest(self.now_s)
-        self.tracks = [track for track in self.tracks if self._lasts(track)]
+        ended = [track for track in unseen if not self._lasts(track)]
+        if not any(track.confirmed for track in self.tracks):  # or they may be pieces of someone
+            self._clutter.add(ended, self.now_s)
+        self.tracks = [track for track in self.tracks if track not in ended]
 
     def moment(self) -> Moment:
         """How every track stands now, to be reported once the rest of the batch is known."""

@@ -144,10 +144,10 @@ def test_a_lone_walker_is_looked_at_in_every_other_frame_and_placed_in_all(monke
     walker = Walker(RED, ((0, 60, 390), (8, 700, 390)))
     records, looks = looked_at(monkeypatch, Scene(None, (walker,)))
     assert looks == [False, True] * (2 * FPS)
-    boxes = [(as_boxes(r.people[0].box), as_boxes(walker.figure(r.pts_s).box)) for r in records]
-    fits = [iou(*pair).item() for pair in boxes]
-    assert min(fits) > 0.6
-    assert np.mean(fits[::2]) > np.mean(fits[1::2]) - 0.02
+    for record in records:
+        found, true = as_boxes([record.people[0].box, walker.figure(record.pts_s).box]).tolist()
+        assert holds(record, true)
+        assert found[0] + found[2] / 2 == pytest.approx(true[0] + true[2] / 2, abs=0.05 * true[3])
     assert len(tracks(records)) == 1
 
 

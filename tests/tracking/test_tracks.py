@@ -79,3 +79,30 @@ def test_smoothing_keeps_a_straight_walk_and_damps_a_swinging_box():
     assert smoothed(walk(0), 1.6) == pytest.approx((160, 0, 40, 100))
     assert smoothed(walk(0), 0.5) == pytest.approx((50, 0, 40, 100))
     assert abs(smoothed(walk(4), 0.8)[0] - 80) < 1
+
+
+def test_a_faint_box_does_not_take_a_track_from_a_clear_one():
+    script = Script()
+    (known,) = tracks(script.walk(range(50, 200, 15)))
+    record = script.frame(a=[(person_at(200), 0.1), (person_at(206, height=88), 0.8, 125)])
+    assert {person.track: person.votes["a"] for person in record.people}[known] > 0.5
+
+
+def test_a_faint_box_does_not_bring_back_someone_who_is_gone():
+    script = Script()
+    (known,) = tracks(script.walk(range(50, 200, 15)))
+    for x in range(200, 275, 15):
+        script.frame(moving=[person_at(x)], a=[])
+    faint = script.walk(range(275, 320, 15), score=0.1)
+    assert known not in tracks(faint, min_score=0.2)
+
+
+@pytest.mark.parametrize(("phantoms", "least", "most"), [(0, 0, 1), (80, 3, 3)])
+def test_after_many_phantoms_a_newcomer_takes_a_few_frames_longer(phantoms, least, most):
+    script = Script()
+    for n in range(phantoms):
+        script.frame(a=[((n % 7 * 90, n % 3 * 150, 40, 100), 0.45, n * 67 % 255)])
+    for _ in range(6):
+        script.frame(a=[])
+    unreported = [record for record in script.walk(range(50, 200, 15)) if not tracks([record])]
+    assert least <= len(unreported) <= most
