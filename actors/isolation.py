@@ -35,6 +35,11 @@ FRUGAL = {
     "LOG_NAME_UPDATE_INTERVAL_S": "2",
     "RAY_memory_monitor_refresh_ms": "0",
     "RAY_raylet_check_gc_period_milliseconds": "5000",
+    # While a replica waits for a core, Ray would have every process collect its garbage every
+    # 10 s, all at once: seconds of CPU, just when the site is short of it.
+    "RAY_local_gc_interval_s": "86400",
+    "RAY_local_gc_min_interval_s": "86400",
+    "RAY_global_gc_min_interval_s": "86400",
     "RAY_worker_niceness": "0",  # at Ray's 15, any other program starves the cameras
     # With gRPC's event engine, each message passes through a pool of threads on its way.
     "GRPC_EXPERIMENTS": "-event_engine_client,-event_engine_listener",
