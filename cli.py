@@ -225,14 +225,14 @@ def fuse(
 
 @app.command()
 def evaluate(
-    found: Annotated[Path, Argument(help="Records, or MOTChallenge detections.")],
+    found: Annotated[list[Path], Argument(help="Records, or MOTChallenge detections.")],
     truth: Annotated[Path, Option(help="MOTChallenge ground truth.")],
     camera: Annotated[str | None, Option(help="Whose records, if there are several.")] = None,
     min_score: Annotated[
         float, Option(callback=_number, help="Also give F1 at this threshold.")
     ] = 0.5,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    plot: Annotated[Path | None, Option(help="Draw the precision-recall curve here.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each.")] = False,
+    plot: Annotated[Path | None, Option(help="Draw the precision-recall curves here.")] = None,
 ) -> None:
     """Score detections against ground truth: AUC-PR, AP50 and F1."""
     from passerby.commands.evaluate import evaluate

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.width import film
-from passerby import Sightings, write_mot
+from passerby import BoxTable, write_mot
 from tests.actors.sites import RunningSite, passerby
 
 Row = tuple[str, float, float]
@@ -56,10 +56,10 @@ def files(folder: Path, _: argparse.Namespace) -> Iterator[Row]:
         count = boxes // 2
         frames = np.arange(count) // 20
         true = chance.uniform((0, 0, 30, 80), (1800, 900, 60, 160), (count, 4))
-        write_mot(truth, Sightings.of(frames, true, np.ones(count)))
+        write_mot(truth, BoxTable.of(frames, true, np.ones(count)))
         for path in (one, other):
             seen = true + chance.normal(0, 3, true.shape)
-            write_mot(path, Sightings.of(frames, seen, chance.random(count)))
+            write_mot(path, BoxTable.of(frames, seen, chance.random(count)))
         fusing_s = timed("fuse", one, other, "--out", fused)
         times_s.append((fusing_s, timed("evaluate", fused, "--truth", truth)))
     for command, pair in zip(("fuse", "evaluate"), zip(*times_s, strict=True), strict=True):

@@ -28,7 +28,7 @@ _MODULES = {
     "fusion.fuse": ("fuse",),
     "fusion.mhsc": ("Groups", "group", "matches"),
     "fusion.rules": ("combine",),
-    "fusion.sequence": ("Sightings",),
+    "fusion.box_table": ("BoxTable",),
     "pipeline.in_process": ("analyse", "find_people"),
     "records": ("Person", "Record"),
     "sections.cameras": ("Camera",),

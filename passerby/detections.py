@@ -28,6 +28,13 @@ def centres(boxes: Boxes) -> Floats:
     return boxes[:, :2] + boxes[:, 2:] / 2
 
 
+def share_inside(box: Box, other: Box) -> float:
+    """The share of one box that lies in another, in plain floats, which beat NumPy for a pair."""
+    width = min(box[0] + box[2], other[0] + other[2]) - max(box[0], other[0])
+    height = min(box[1] + box[3], other[1] + other[3]) - max(box[1], other[1])
+    return width * height / (box[2] * box[3]) if width > 0 and height > 0 else 0.0
+
+
 def paired_intersections(a: Boxes, b: Boxes) -> Floats:
     """The area that each box of `a` shares with the box of `b` in its position. Broadcasts."""
     width, height = (

@@ -97,6 +97,8 @@ class Stamp:
     """Where the picture is in motion."""
     remaining_s: float
     """Until its record is due. Nodes' clocks differ, so no absolute deadline travels."""
+    alone: bool = False
+    """A photograph, which other frames say nothing about."""
 
 
 @message
@@ -126,7 +128,7 @@ class Heights:
 
 
 @message
-class Sighting:
+class Whereabouts:
     """Where a track was, and where it was going."""
 
     track: int
@@ -142,7 +144,7 @@ class Sighting:
 class Steering:
     """What fusion knows that helps the camera choose its next looks."""
 
-    sightings: tuple[Sighting, ...] = ()
+    known: tuple[Whereabouts, ...] = ()
     heights: Heights | None = None
     doubts: tuple[Doubt, ...] = ()
     blind: bool = False

@@ -12,13 +12,13 @@ from passerby.topology import Topology
 from passerby.video.drawing.scenes import SCENES
 
 # What cannot be measured without starting the site. docs/cameras.md compares the estimate.
-_SITE_CORES = 0.06
+_SITE_CORES = 0.03
 """Ray's own processes, the hub and the supervisor."""
-_ACTOR_CORES = 0.005
+_ACTOR_CORES = 0.003
 """An actor that is only waiting."""
-_QUIET_FRAME_S = 0.001
+_QUIET_FRAME_S = 0.0003
 """Keeping the background up to date."""
-_BUSY_FRAME_S = 0.005
+_BUSY_FRAME_S = 0.0025
 """That, and cropping, sending, fusing and tracking."""
 _DOUBTS_PER_S = 1.0
 _BUSY_MOSAIC = (4.0, 1.6)

@@ -10,8 +10,8 @@ from passerby.detections import Detections, areas, intersections
 from passerby.evaluation.accuracy import IGNORED, evaluate, judge
 from passerby.evaluation.learning import Lesson
 from passerby.experts.expert import Calibration, Expert
+from passerby.fusion.box_table import BoxTable
 from passerby.fusion.calibration import from_labels
-from passerby.fusion.sequence import Sightings
 from training.stills import Still
 
 UPRIGHT = 1.5  # Height over width.
@@ -43,7 +43,7 @@ def _assess(expert: Expert, stills: list[Still]) -> tuple[Calibration, float]:
     looks = (
         dict(enumerate(each)) for each in zip(*(_look(expert, s) for s in stills), strict=True)
     )
-    found, truth = map(Sightings.from_frames, looks)
+    found, truth = map(BoxTable.from_frames, looks)
     verdicts = judge(found, truth)
     counted = verdicts != IGNORED
     calibration = from_labels(found.scores[counted], verdicts[counted].astype(float))

@@ -12,7 +12,7 @@ from passerby.detections import Detections, Image
 from passerby.evaluation.mot import read_mot
 from passerby.evaluation.survey import by_expert, every_frame, scaled_for, spread, survey
 from passerby.experts.expert import Expert
-from passerby.fusion.sequence import Sightings
+from passerby.fusion.box_table import BoxTable
 from passerby.sections.detectors import Segmentation
 from passerby.segmentation.confidence import post_process
 from passerby.segmentation.debp import debp_mask
@@ -42,7 +42,7 @@ class Clip:
     frames: tuple[int, ...]
     person_px: float
     """People's median height, by which each expert's pictures are scaled."""
-    truth: Sightings
+    truth: BoxTable
 
     @classmethod
     def labelled(cls, footage: Path, name: str) -> "Clip":
@@ -55,8 +55,8 @@ class Clip:
     def sample(self) -> Iterator[Frame]:
         return (frame for frame in every_frame(self.video) if frame.index in self.frames)
 
-    def found_by(self, name: str, expert: Expert, *files: Path) -> Sightings:
-        def look() -> Sightings:
+    def found_by(self, name: str, expert: Expert, *files: Path) -> BoxTable:
+        def look() -> BoxTable:
             looks = survey(every_frame(self.video), {name: expert}, self.frames, self.person_px)
             return by_expert(dict(looks))[name]
 
@@ -81,14 +81,14 @@ class Segmented:
     images: dict[str, dict[int, Image]]
     """The `map` and the `mask` of each frame."""
 
-    def apply(self, use: str, votes: Sightings) -> Sightings:
+    def apply(self, use: str, votes: BoxTable) -> BoxTable:
         """PSC = PC · SC."""
         region = (0, 0, *self.size)
         processed: dict[int, Detections] = {
             frame: post_process(found, self.images[use][frame], region)
             for frame, found in votes.by_frame().items()
         }
-        return Sightings.from_frames(processed)
+        return BoxTable.from_frames(processed)
 
 
 def _segment(clip: Clip) -> Segmented:
@@ -101,5 +101,5 @@ def _segment(clip: Clip) -> Segmented:
     return Segmented(size, {"map": maps, "mask": {k: debp_mask(m) for k, m in maps.items()}})
 
 
-def shipped_votes(expert: Expert, found: Sightings) -> Sightings:
+def shipped_votes(expert: Expert, found: BoxTable) -> BoxTable:
     return replace(found, scores=expert.traits.calibration(found.scores))

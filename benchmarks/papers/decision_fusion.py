@@ -15,11 +15,11 @@ from benchmarks.papers.tables import gain, table
 from passerby.evaluation.accuracy import Accuracy, evaluate
 from passerby.evaluation.learning import Lesson
 from passerby.evaluation.plots import draw_curves, panels
+from passerby.fusion.box_table import BoxTable
 from passerby.fusion.fuse import fuse
-from passerby.fusion.sequence import Sightings
 from passerby.sections.fusion import Rule
 
-Found = Mapping[str, Sightings]
+Found = Mapping[str, BoxTable]
 
 _STRONG = ("builtin", "yolox-nano", "parts", "hog")
 _JOINING = (*_STRONG, "silhouette")

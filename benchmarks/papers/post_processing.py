@@ -13,7 +13,7 @@ from passerby.evaluation.accuracy import evaluate
 from passerby.evaluation.plots import draw_curves, panels
 from passerby.evaluation.survey import every_frame, scaled_for
 from passerby.experts.silhouette_features import find_blobs
-from passerby.fusion.sequence import Sightings
+from passerby.fusion.box_table import BoxTable
 from passerby.sections.detectors import Segmentation
 from passerby.segmentation.segmenter import Segmenter
 
@@ -21,7 +21,7 @@ CLASSICAL = ("hog", "parts", "silhouette")
 _MASK_STEP = 10
 
 
-def gains(clips: Sequence[Clip], votes: Mapping[str, Mapping[str, Sightings]], plot: Path) -> str:
+def gains(clips: Sequence[Clip], votes: Mapping[str, Mapping[str, BoxTable]], plot: Path) -> str:
     rows, gained = [], {}
     with panels(plot, len(clips)) as sheets:
         for clip, axes in zip(clips, sheets, strict=True):

@@ -22,7 +22,7 @@ from passerby.attention.crops import (
     whole,
 )
 from passerby.detections import Box, Boxes, as_boxes, intersections
-from passerby.messages import Crop, Sighting, Steering
+from passerby.messages import Crop, Steering, Whereabouts
 from passerby.video.frames import Frame
 
 FAR, USUAL, NEAR = 12.0, 6.0, 1.8  # how many people, one above another, fill the picture
@@ -61,8 +61,8 @@ class Attention:
     def steer(self, steering: Steering) -> None:
         self._steering = steering
         self._owed |= steering.blind
-        known = {sighting.track for sighting in steering.sightings}
-        self._checked_s = {track: at for track, at in self._checked_s.items() if track in known}
+        tracks = {person.track for person in steering.known}
+        self._checked_s = {track: at for track, at in self._checked_s.items() if track in tracks}
 
     def look_again(self) -> None:
         """Makes the next look a whole-frame one."""
@@ -89,6 +89,8 @@ class Attention:
 
     def _choose(self, frame: Frame) -> Choice:
         size, pts_s = (frame.picture.width, frame.picture.height), frame.pts_s
+        if frame.alone:
+            return Choice(_usual(size) + _quarters(size), as_boxes(()), still=False)
         if self._scene is None or self._scene.background.size != size:
             self._scene, self._steering, self._owed = _Scene(frame), Steering(), True
         background = self._scene.background
@@ -100,40 +102,40 @@ class Attention:
             crops = sharpened(self._targeted(pts_s, changes, size), affordable)
             crops = min(crops, everything, key=lambda each: sum(map(cost, each)))
         self._owed, self._chosen_s = False, pts_s
-        self._empty = not len(changes) and not self._steering.sightings
+        self._empty = not len(changes) and not self._steering.known
         background.looked_at(crop.region for crop in crops)
         crops = crops + self._scene.sweep(pts_s)
         return Choice(crops, changes, still=not crops)
 
     def _everything(self, size: Size) -> list[Crop]:
         """A whole-frame look. Where the people are small, it is made at their scale."""
-        heights = [sighting.box[3] for sighting in self._steering.sightings if sighting.settled]
+        heights = [person.box[3] for person in self._steering.known if person.settled]
         person_px = min(median(heights) if heights else math.inf, size[1] / USUAL)
         return [whole(size, max(person_px, size[1] / FAR)), whole(size, size[1] / NEAR)]
 
     def _targeted(self, pts_s: float, changes: Boxes, size: Size) -> list[Crop]:
-        sightings = self._steering.sightings
-        if not len(changes) and not sightings:
+        known = self._steering.known
+        if not len(changes) and not known:
             return []
-        places = as_boxes([_expected(sighting, pts_s) for sighting in sightings])
+        places = as_boxes([_expected(person, pts_s) for person in known])
         touching = intersections(changes, places) > 0
         crops = []
         for blob, touched in zip(changes.tolist(), touching, strict=True):
             known_px = places[touched, 3].tolist()
             crops += [around(blob, px, size) for px in self._heights_in(blob, known_px, size)]
         stirred = np.any(touching, axis=0).tolist()
-        for sighting, place, stirs in zip(sightings, places.tolist(), stirred, strict=True):
-            if 0 < place[0] + place[2] / 2 < size[0] and self._is_due(sighting, pts_s, stirs):
-                self._checked_s[sighting.track] = pts_s
+        for person, place, stirs in zip(known, places.tolist(), stirred, strict=True):
+            if 0 < place[0] + place[2] / 2 < size[0] and self._is_due(person, pts_s, stirs):
+                self._checked_s[person.track] = pts_s
                 crops.append(around(place, place[3], size))
         return merged(crops)
 
-    def _is_due(self, sighting: Sighting, pts_s: float, stirs: bool) -> bool:
+    def _is_due(self, person: Whereabouts, pts_s: float, stirs: bool) -> bool:
         """Whether a track needs a crop of its own. A walker's blob places it better."""
         if stirs:
-            return math.hypot(*sighting.velocity) < WALKING * sighting.box[3]
-        checked_s = max(sighting.pts_s, self._checked_s.get(sighting.track, -math.inf))
-        return pts_s - checked_s >= (RECHECK_S if sighting.settled else UNSETTLED_RECHECK_S)
+            return math.hypot(*person.velocity) < WALKING * person.box[3]
+        checked_s = max(person.pts_s, self._checked_s.get(person.track, -math.inf))
+        return pts_s - checked_s >= (RECHECK_S if person.settled else UNSETTLED_RECHECK_S)
 
     def _heights_in(self, blob: Box, known_px: list[float], size: Size) -> list[float]:
         """How tall the people in a blob may be. It may be one person, a limb, or a crowd."""
@@ -160,15 +162,8 @@ class _Scene:
 
     def __init__(self, frame: Frame) -> None:
         self.background = Background(frame.picture, frame.pts_s)
-        size = width, height = self.background.size
-        usual = [whole(size, height / USUAL), whole(size, height / NEAR)]
-        far_px = max(height / FAR, MIN_FAR_PX)
-        quarters = [
-            [around((x, y, width / 2, height / 2), far_px, size, margin=3)]
-            for y in (0, height / 2)
-            for x in (0, width / 2)
-            if far_px < height / USUAL and not similar(far_px, height / USUAL * 1.1)
-        ]
+        size = self.background.size
+        usual, quarters = _usual(size), [[quarter] for quarter in _quarters(size)]
         self._first = deque([[], *quarters])
         self._sweeps = cycle([usual, *quarters[:2], usual, *quarters[2:]])
         self._swept_s = frame.pts_s
@@ -187,7 +182,23 @@ class _Scene:
         return next(self._sweeps)
 
 
-def _expected(sighting: Sighting, pts_s: float) -> Box:
-    x, y, width, height = sighting.box
-    ahead_s = min(pts_s - sighting.pts_s, MAX_AHEAD_S)
-    return x + sighting.velocity[0] * ahead_s, y + sighting.velocity[1] * ahead_s, width, height
+def _usual(size: Size) -> list[Crop]:
+    return [whole(size, size[1] / USUAL), whole(size, size[1] / NEAR)]
+
+
+def _quarters(size: Size) -> list[Crop]:
+    """For people far away. A small picture has none: its usual look shows them as well."""
+    width, height = size
+    far_px = max(height / FAR, MIN_FAR_PX)
+    return [
+        around((x, y, width / 2, height / 2), far_px, size, margin=3)
+        for y in (0, height / 2)
+        for x in (0, width / 2)
+        if far_px < height / USUAL and not similar(far_px, height / USUAL * 1.1)
+    ]
+
+
+def _expected(person: Whereabouts, pts_s: float) -> Box:
+    x, y, width, height = person.box
+    ahead_s = min(pts_s - person.pts_s, MAX_AHEAD_S)
+    return x + person.velocity[0] * ahead_s, y + person.velocity[1] * ahead_s, width, height

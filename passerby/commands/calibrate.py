@@ -18,9 +18,9 @@ from passerby.evaluation.coverage import differing_frames
 from passerby.evaluation.learning import Lesson
 from passerby.evaluation.mot import read_experts, read_mot
 from passerby.evaluation.text import protect, write_text
+from passerby.fusion.box_table import BoxTable
 from passerby.fusion.fuse import fuse
 from passerby.fusion.pairs import Integers
-from passerby.fusion.sequence import Sightings
 
 if TYPE_CHECKING:
     from passerby.experts.expert import Expert
@@ -29,7 +29,7 @@ _DETECTION_FILES = (".txt", ".csv", ".tsv")
 _FEWEST_BOXES = 20
 _UNCOUNTED_FRAMES = 3000  # taken as the length of a recording whose header gives none
 
-Found = dict[str, Sightings]
+Found = dict[str, BoxTable]
 
 
 def calibrate(
@@ -74,7 +74,7 @@ def calibrate(
 
 def _from_files(
     paths: Sequence[Path], truth: Sequence[Path], models: Sequence[str]
-) -> tuple[Found, Sightings | None]:
+) -> tuple[Found, BoxTable | None]:
     if models or len(truth) > 1 or any(p.suffix.lower() not in _DETECTION_FILES for p in paths):
         raise InputError(
             "Detection files must all be of one video. "
@@ -92,7 +92,7 @@ def _from_files(
 
 def _from_videos(
     videos: Sequence[str], truth: Sequence[Path], models: Sequence[str], count: int
-) -> tuple[Found, Sightings | None]:
+) -> tuple[Found, BoxTable | None]:
     """What the models find in `count` frames of each video, all numbered in one run."""
     from passerby.evaluation.survey import by_expert, every_frame, spread, survey
 
@@ -121,8 +121,8 @@ def _from_videos(
                 here = labels[k][labels[k].frames == frame]
                 people.append(replace(here, frames=np.full(len(here), len(answers))))
             answers[len(answers)] = found
-    nothing = dict.fromkeys(experts, Sightings.of())
-    return by_expert(answers) or nothing, Sightings.concatenate(people) if labels else None
+    nothing = dict.fromkeys(experts, BoxTable.of())
+    return by_expert(answers) or nothing, BoxTable.concatenate(people) if labels else None
 
 
 def _load(models: Sequence[str]) -> dict[str, "Expert"]:

@@ -1,17 +1,18 @@
 """`passerby evaluate`."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from rich.console import Console
 from rich.table import Table
 
-from passerby.evaluation.files import Report, evaluate_file
+from passerby.evaluation.files import Evaluation, evaluate_file
 from passerby.evaluation.text import protect
 
 
 def evaluate(
-    found: Path,
+    found: Sequence[Path],
     truth: Path,
     *,
     camera: str | None = None,
@@ -19,22 +20,27 @@ def evaluate(
     as_json: bool = False,
     plot: Path | None = None,
 ) -> None:
-    """Scores records or MOTChallenge detections against MOTChallenge ground truth."""
-    report = evaluate_file(found, truth, camera)
+    """Scores files of records or MOTChallenge detections against MOTChallenge ground truth."""
+    reports = {path: evaluate_file(path, truth, camera) for path in found}
     if plot is not None:
         from passerby.evaluation.plots import plot_curves
 
-        protect([found, truth], plot)
-        plot_curves(plot, {camera or found.name: report.accuracy.curve})
-    for note in report.notes:
-        Console(stderr=True).out(note, style="yellow", highlight=False)
-    if as_json:
-        print(json.dumps(_figures(report, min_score)))
-    else:
+        protect([*found, truth], plot)
+        distinct = len({path.name for path in reports}) == len(reports)
+        curves = {p.name if distinct else str(p): r.accuracy.curve for p, r in reports.items()}
+        plot_curves(plot, curves)
+    for path, report in reports.items():
+        for note in report.notes:
+            Console(stderr=True).out(note, style="yellow", highlight=False)
+        if as_json:
+            print(json.dumps({"file": str(path), **_figures(report, min_score)}))
+            continue
+        if len(reports) > 1:
+            Console().out(str(path), style="bold", highlight=False)
         Console().print(_table(report, min_score))
 
 
-def _figures(report: Report, min_score: float) -> dict[str, object]:
+def _figures(report: Evaluation, min_score: float) -> dict[str, object]:
     accuracy = report.accuracy
     return {
         "auc": round(accuracy.auc, 6),
@@ -50,7 +56,7 @@ def _figures(report: Report, min_score: float) -> dict[str, object]:
     }
 
 
-def _table(report: Report, min_score: float) -> Table:
+def _table(report: Evaluation, min_score: float) -> Table:
     accuracy = report.accuracy
     best = "" if accuracy.threshold is None else f"at scores from {accuracy.threshold:.3g}"
     table = Table("", "", "", box=None, show_header=False)

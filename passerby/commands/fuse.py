@@ -12,7 +12,7 @@ from passerby.evaluation.learning import Lesson
 from passerby.evaluation.mot import read_experts, write_mot
 from passerby.evaluation.text import protect
 from passerby.fusion import fuse as fusion
-from passerby.fusion.sequence import Sightings
+from passerby.fusion.box_table import BoxTable
 
 if TYPE_CHECKING:
     from passerby.sections.fusion import Rule
@@ -60,7 +60,7 @@ def fuse(
     Console(stderr=True).out(f"Fused {total:,} boxes into {len(fused):,}: {out}", highlight=False)
 
 
-def _require_votes(found: Mapping[str, Sightings], paths: Mapping[str, Path]) -> None:
+def _require_votes(found: Mapping[str, BoxTable], paths: Mapping[str, Path]) -> None:
     for name, boxes in found.items():
         if len(boxes) and (boxes.scores.min() < 0 or boxes.scores.max() > 1):
             raise InputError(

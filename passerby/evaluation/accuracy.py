@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from passerby.detections import Boxes, Detections, Floats, paired_iou
+from passerby.fusion.box_table import BoxTable
 from passerby.fusion.mhsc import paired_matches
 from passerby.fusion.pairs import nearby_pairs
-from passerby.fusion.sequence import Sightings
 
 Criterion = Callable[[Boxes, Boxes], NDArray[np.bool_]]
 
@@ -75,19 +75,17 @@ class Accuracy:
         return float(self.curve.f1[kept - 1]) if kept else 0.0
 
 
-def evaluate(found: Mapping[int, Detections] | Sightings, truth: Sightings) -> Accuracy:
-    """Scores `Sightings` on every frame, and a mapping on the frames that are its keys."""
-    if not isinstance(found, Sightings):
+def evaluate(found: Mapping[int, Detections] | BoxTable, truth: BoxTable) -> Accuracy:
+    """Scores `BoxTable` on every frame, and a mapping on the frames that are its keys."""
+    if not isinstance(found, BoxTable):
         truth = truth[np.isin(truth.frames, list(found))]
-        found = Sightings.from_frames(found)
+        found = BoxTable.from_frames(found)
     people = int(np.count_nonzero(truth.scores))
     curve = Curve.of(found.scores, judge(found, truth), people)
     return Accuracy(curve, _ap50(found, truth, people), people)
 
 
-def judge(
-    found: Sightings, truth: Sightings, match: Criterion = paired_matches
-) -> NDArray[np.int8]:
+def judge(found: BoxTable, truth: BoxTable, match: Criterion = paired_matches) -> NDArray[np.int8]:
     """HIT, FALSE_ALARM or IGNORED for each detection.
 
     By falling score, each takes the free person that it matches with the highest IoU. It takes
@@ -112,7 +110,7 @@ def judge(
     return verdicts
 
 
-def _ap50(found: Sightings, truth: Sightings, people: int) -> float:
+def _ap50(found: BoxTable, truth: BoxTable, people: int) -> float:
     """As pycocotools gives it, with no limit on the boxes in a frame."""
     verdicts = judge(found, truth, lambda a, b: paired_iou(a, b) >= 0.5)
     verdicts = verdicts[np.lexsort((found.frames, -found.scores))]

@@ -11,12 +11,12 @@ from passerby.evaluation.accuracy import Accuracy, evaluate
 from passerby.evaluation.coverage import differing_frames
 from passerby.evaluation.mot import parse_mot, read_mot
 from passerby.evaluation.text import read_lines
+from passerby.fusion.box_table import BoxTable
 from passerby.fusion.pairs import Integers, pairs_between
-from passerby.fusion.sequence import Sightings
 
 
 @dataclass(frozen=True)
-class Report:
+class Evaluation:
     accuracy: Accuracy
     detections: int
     frames: int
@@ -38,7 +38,7 @@ class _Records:
     unknown: int = 0
 
 
-def evaluate_file(found: Path, truth: Path, camera: str | None = None) -> Report:
+def evaluate_file(found: Path, truth: Path, camera: str | None = None) -> Evaluation:
     """Records are scored on the frames that they cover, and a MOTChallenge file on every frame."""
     found, truth = Path(found), Path(truth)
     people = read_mot(truth)
@@ -48,7 +48,7 @@ def evaluate_file(found: Path, truth: Path, camera: str | None = None) -> Report
     if next((line for line in lines if line.strip()), "").lstrip().startswith("{"):
         records = _choose(_parse_records(lines, found), camera, found)
         frames = np.array(records.frames, np.int64)
-        boxes = _sightings(records, found)
+        boxes = _table(records, found)
         distinct = np.unique(frames)
         notes += differing_frames({str(found): distinct, str(truth): people.frames}, sampled=True)
         if len(distinct) < len(frames):
@@ -63,7 +63,7 @@ def evaluate_file(found: Path, truth: Path, camera: str | None = None) -> Report
         accuracy, covered = evaluate(boxes, people), total
     if not len(boxes):
         notes.append(f"{found} has no detections, and scores 0.")
-    return Report(accuracy, len(boxes), covered, total, tuple(notes))
+    return Evaluation(accuracy, len(boxes), covered, total, tuple(notes))
 
 
 def _parse_records(lines: list[str], path: Path) -> dict[str, _Records]:
@@ -114,20 +114,20 @@ def _choose(cameras: dict[str, _Records], camera: str | None, path: Path) -> _Re
     raise InputError(f"{path}: {cause}. Choose with --camera: {', '.join(sorted(cameras))}.")
 
 
-def _sightings(records: _Records, path: Path) -> Sightings:
+def _table(records: _Records, path: Path) -> BoxTable:
     """The people, with each record's position in place of its frame."""
     values = np.array(records.values, np.float64).reshape(-1, 5)
     position = np.repeat(np.arange(len(records.counts)), np.array(records.counts, np.intp))
     faulty = ~np.isfinite(values).all(axis=1)
     if faulty.any():
         raise _not_a_record(path, records.lines[position[faulty.argmax()]])
-    return Sightings.of(position, values[:, :4], values[:, 4])
+    return BoxTable.of(position, values[:, :4], values[:, 4])
 
 
-def _truth_for_each(frames: Integers, truth: Sightings) -> Sightings:
-    """The truth of each of `frames`, numbered by position as `_sightings` does."""
+def _truth_for_each(frames: Integers, truth: BoxTable) -> BoxTable:
+    """The truth of each of `frames`, numbered by position as `_table` does."""
     truth = truth[np.argsort(truth.frames, kind="stable")]
     low, high = (np.searchsorted(truth.frames, frames, side) for side in ("left", "right"))
-    return Sightings.concatenate(
+    return BoxTable.concatenate(
         replace(truth[rows], frames=position) for position, rows in pairs_between(low, high)
     )

@@ -13,9 +13,9 @@ from passerby.errors import InputError
 from passerby.evaluation.accuracy import IGNORED, Curve, judge
 from passerby.evaluation.text import write_text
 from passerby.experts.expert import Calibration
+from passerby.fusion.box_table import BoxTable
 from passerby.fusion.calibration import from_distribution, from_labels, learn_weights
 from passerby.fusion.mhsc import group
-from passerby.fusion.sequence import Sightings
 
 _STRICT_IOU = 0.7
 
@@ -29,7 +29,7 @@ class Lesson:
     """Empty where there was no truth, or only one expert, to learn them from."""
 
     @classmethod
-    def learn(cls, found: Mapping[str, Sightings], truth: Sightings | None = None) -> Self:
+    def learn(cls, found: Mapping[str, BoxTable], truth: BoxTable | None = None) -> Self:
         """From the experts' own scores on the same frames, and any truth of those frames."""
         if truth is None:
             return cls({name: from_distribution(boxes.scores) for name, boxes in found.items()}, {})
@@ -55,7 +55,7 @@ class Lesson:
         weights = {name: weight for name in experts if (weight := saved[name].weight)}
         return cls({name: saved[name].calibration for name in experts}, weights)
 
-    def votes(self, found: Mapping[str, Sightings]) -> dict[str, Sightings]:
+    def votes(self, found: Mapping[str, BoxTable]) -> dict[str, BoxTable]:
         return {
             name: replace(boxes, scores=self.calibrations[name](boxes.scores))
             for name, boxes in found.items()
@@ -71,17 +71,17 @@ class Lesson:
         write_text(path, json.dumps({"format": 1, "experts": experts}, indent=2) + "\n")
 
 
-def _weights(votes: Mapping[str, Sightings], truth: Sightings) -> dict[str, float]:
+def _weights(votes: Mapping[str, BoxTable], truth: BoxTable) -> dict[str, float]:
     groups = group(votes, dict.fromkeys(votes, 1.0))
     table = np.nan_to_num(groups.votes)
-    verdicts = judge(Sightings.of(groups.frames, groups.boxes, table.sum(axis=1)), truth)
+    verdicts = judge(BoxTable.of(groups.frames, groups.boxes, table.sum(axis=1)), truth)
     counted = verdicts != IGNORED
     skills = np.array([_skill(votes[expert], truth) for expert in groups.experts])
     weights = learn_weights(table[counted], verdicts[counted].astype(float), skills)
     return dict(zip(groups.experts, weights.tolist(), strict=True))
 
 
-def _skill(found: Sightings, truth: Sightings) -> float:
+def _skill(found: BoxTable, truth: BoxTable) -> float:
     """AUC-PR by MHSC and by a strict IoU, averaged: a weight moves the group's box too."""
     people = int(np.count_nonzero(truth.scores))
     strict = judge(found, truth, lambda a, b: paired_iou(a, b) >= _STRICT_IOU)

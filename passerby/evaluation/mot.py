@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from passerby.detections import Floats
 from passerby.errors import InputError
 from passerby.evaluation.text import read_lines, write_text
-from passerby.fusion.sequence import Sightings
+from passerby.fusion.box_table import BoxTable
 from passerby.records import Record
 
 _ROW = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.7g,-1,-1,-1\n"
@@ -38,31 +38,31 @@ def mot_lines(record: Record) -> str:
     return "".join(_ROW % (record.frame + 1, p.track, *p.box, p.score) for p in record.people)
 
 
-def write_mot(path: Path, found: Sightings) -> None:
+def write_mot(path: Path, found: BoxTable) -> None:
     """Writes detections, which have no id."""
     columns = (found.frames + 1, np.full(len(found), -1), *found.boxes.T, found.scores)
     rows = zip(*(column.tolist() for column in columns), strict=True)
     write_text(path, "".join([_ROW % row for row in rows]))
 
 
-def read_mot(path: Path) -> Sightings:
+def read_mot(path: Path) -> BoxTable:
     """Reads detections or ground truth. With no score column, every score is 1."""
     return parse_mot(read_lines(Path(path)), str(path))
 
 
-def parse_mot(lines: Sequence[str], name: str) -> Sightings:
+def parse_mot(lines: Sequence[str], name: str) -> BoxTable:
     """Takes headers, comments and blank rows, and commas, semicolons, tabs or spaces."""
     places = [n for n, line in enumerate(lines) if line.strip(' \t,;|"')[:1] not in ("", "#")]
     start = next((k for k, n in enumerate(places) if _is_row(lines[n])), len(places))
     above = lines[: places[start]] if start < len(places) else lines
     header = next((line for line in reversed(above) if _is_header(line)), None)
     if start == len(places) and header is not None:
-        return Sightings.of()
+        return BoxTable.of()
     if start == len(places):
         start = 0  # text that is no table at all, which is reported below
     places = [n for n in places[start:] if lines[n] != header]
     if not places:
-        return Sightings.of()
+        return BoxTable.of()
 
     titles = _titles(header) if header else []
     table = _Table([lines[n] for n in places], places, name, len(titles))
@@ -74,7 +74,7 @@ def parse_mot(lines: Sequence[str], name: str) -> Sightings:
     table.refuse((boxes[:, 2:] < 0).any(axis=1), f"a size is negative. {_LAYOUT}")
     table.refuse((np.abs(boxes) > _LARGEST_PX).any(axis=1), "the box is beyond any picture.")
     scores = values[:, 5] if values.shape[1] > 5 else np.ones(len(values))
-    return Sightings.of(frames - 1, boxes, scores)
+    return BoxTable.of(frames - 1, boxes, scores)
 
 
 def _is_row(line: str) -> bool:
@@ -166,7 +166,7 @@ def _columns(titles: list[str], table: _Table) -> list[int]:
     return [0, 2, 3, 4, 5, 6] if scored else [0, 2, 3, 4, 5]
 
 
-def read_experts(paths: Sequence[Path]) -> dict[str, Sightings]:
+def read_experts(paths: Sequence[Path]) -> dict[str, BoxTable]:
     """One expert from each file, named after its stem, or its whole path where stems collide."""
     for k, path in enumerate(paths):
         if path.resolve() in (other.resolve() for other in paths[:k]):

@@ -8,8 +8,8 @@ import numpy as np
 from passerby.attention.foreground import Foreground
 from passerby.detections import Detections, Image
 from passerby.experts.expert import Expert, Traits
+from passerby.fusion.box_table import BoxTable
 from passerby.fusion.pairs import Integers
-from passerby.fusion.sequence import Sightings
 from passerby.sections.cameras import Camera
 from passerby.video.frames import Picture
 from passerby.video.recording import Recording
@@ -62,8 +62,8 @@ def survey(
         yield frame.index, answers
 
 
-def by_expert(answers: Mapping[int, Mapping[str, Detections]]) -> dict[str, Sightings]:
+def by_expert(answers: Mapping[int, Mapping[str, Detections]]) -> dict[str, BoxTable]:
     return {
-        name: Sightings.from_frames({frame: found[name] for frame, found in answers.items()})
+        name: BoxTable.from_frames({frame: found[name] for frame, found in answers.items()})
         for name in next(iter(answers.values()), {})
     }

@@ -73,12 +73,5 @@ def near(point: Point, outline: Sequence[Point], reach: float, aspect: float) ->
     return False
 
 
-def covered(box: Box, by: Box) -> float:
-    """The share of one box that lies in another."""
-    width = min(box[0] + box[2], by[0] + by[2]) - max(box[0], by[0])
-    height = min(box[1] + box[3], by[1] + by[3]) - max(box[1], by[1])
-    return width * height / (box[2] * box[3]) if width > 0 and height > 0 else 0.0
-
-
 def _sides(outline: Sequence[Point]) -> Iterator[tuple[Point, Point]]:
     return zip(outline, (*outline[1:], outline[0]), strict=True)

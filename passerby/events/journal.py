@@ -19,10 +19,10 @@ from passerby.events.faults import FaultWatch
 from passerby.events.folder import Folder
 from passerby.events.heat import Heat, save_heat
 from passerby.events.notify.notifier import Notifier
+from passerby.events.open_events import OpenEvents, TrackIds
 from passerby.events.queries import EventLog, Stored
 from passerby.events.recordings import Recordings
 from passerby.events.retention import Sweeper
-from passerby.events.sightings import OpenEvents, TrackIds
 from passerby.events.store import Store, Switches, data_dir_for
 from passerby.events.tasks import keep_running
 from passerby.events.writer import DiskError, Writer

@@ -1,14 +1,14 @@
 """Whether one person has moved, which tells a visitor from a coat on a hook."""
 
-from passerby.detections import Box
-from passerby.events.geometry import Sighting, covered
+from passerby.detections import Box, share_inside
+from passerby.events.geometry import Sighting
 
 SAME_PLACE = 0.65
 """Two boxes that each cover this much of the other are in the same place."""
 
 
 def same_place(a: Box, b: Box) -> bool:
-    return covered(a, b) >= SAME_PLACE and covered(b, a) >= SAME_PLACE
+    return share_inside(a, b) >= SAME_PLACE and share_inside(b, a) >= SAME_PLACE
 
 
 class Trail:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from passerby.detections import Box
+from passerby.detections import Box, share_inside
 from passerby.events.event import Happenings
-from passerby.events.geometry import Sighting, covered
+from passerby.events.geometry import Sighting
 from passerby.events.trail import same_place
 from passerby.events.visit import Scene, Visit
 from passerby.records import Record
@@ -131,7 +131,8 @@ class Watcher:
             return
         # A second box on someone's legs or head is not a second visit until the two part.
         newcomer.earned = not any(
-            self._seen_s[track] == self._now_s and covered(sighting.box, visit.trail.last.box) > 0.8
+            self._seen_s[track] == self._now_s
+            and share_inside(sighting.box, visit.trail.last.box) > 0.8
             for track, visit in self._visits.items()
         )
         if newcomer.earned and (not pending or known_s >= VERDICT_S):
@@ -207,5 +208,5 @@ def _continues(visit: Visit, first: Sighting) -> float:
         return 1.0
     if first.pts_s - last.pts_s > (HANDOVER_AT_EDGE_S if last.edges else HANDOVER_S):
         return 0.0
-    overlap = max(covered(first.box, last.box), covered(last.box, first.box))
+    overlap = max(share_inside(first.box, last.box), share_inside(last.box, first.box))
     return overlap if overlap > 0.3 else 0.0

@@ -43,6 +43,9 @@ CATALOGUE = {
     ),
 }
 
+SETTINGS_FILES = ("config.json", "preprocessor_config.json")
+"""Those of a Hugging Face export."""
+
 Kind = Literal["catalogue", "class", "path", "repository"]
 
 _CLASS = re.compile(r"(.+\.py|[A-Za-z_][\w.]*):[A-Za-z_]\w*")
@@ -81,6 +84,11 @@ def kind_of(model: str, folder: Path = Path()) -> Kind:
         + f"Give one of {', '.join(CATALOGUE)}, an ONNX file, a Hugging Face repository "
         "(owner/name) or a class (file.py:Class)."
     )
+
+
+def settings_folder(model: Path) -> Path:
+    """Where a Hugging Face export's settings lie: beside the model, or beside its `onnx/`."""
+    return model.parent.parent if model.parent.name == "onnx" else model.parent
 
 
 def expert_name(model: str) -> str:

@@ -11,11 +11,10 @@ from rich import progress
 from rich.console import Console
 
 from passerby.errors import InputError
-from passerby.experts.catalogue import Entry
+from passerby.experts.catalogue import SETTINGS_FILES, Entry
 
 TIMEOUT_S = 30
 CHUNK_BYTES = 1 << 16
-SETTINGS_FILES = ("config.json", "preprocessor_config.json")
 USUAL_FILES = ("onnx/model.onnx", "model.onnx")
 WEIGHTS_FILE = "model.safetensors"
 

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from passerby.detections import Detections, Image, areas, clip
 from passerby.errors import InputError
+from passerby.experts.catalogue import settings_folder
 from passerby.experts.expert import Traits
 from passerby.experts.families import Family, Pixels, recognise
 from passerby.experts.runtime import Session, Tensor, pad, pad_to_multiple
@@ -44,8 +45,7 @@ class OnnxOptions(Section):
 
 
 def _settings(model: Path, name: str) -> dict[str, Any]:
-    """A JSON file of a Hugging Face export, which lies beside the model or beside its `onnx/`."""
-    folder = model.parent.parent if model.parent.name == "onnx" else model.parent
+    folder = settings_folder(model)
     try:
         return dict(json.loads((folder / name).read_text("utf-8-sig")))
     except FileNotFoundError:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from passerby.fusion.box_table import BoxTable
 from passerby.fusion.mhsc import group
 from passerby.fusion.rules import combine
-from passerby.fusion.sequence import Sightings
 
 if TYPE_CHECKING:
     from passerby.sections.fusion import Rule
@@ -17,11 +17,11 @@ _FAINTEST = 1e-9  # a box with a vote of 0 is still a match
 
 
 def fuse(
-    found: Mapping[str, Sightings],
+    found: Mapping[str, BoxTable],
     rule: "Rule" = "weighted",
     min_matches: int = 1,
     weights: Mapping[str, float] | None = None,
-) -> Sightings:
+) -> BoxTable:
     """Merges the votes, between 0 and 1, of experts that each looked at every frame.
 
     `weights` are for the `weighted` rule; an expert that they do not name has weight 1.
@@ -31,4 +31,4 @@ def fuse(
     groups = group(votes, shares if rule == "weighted" and weights else None)
     scores = combine(np.nan_to_num(groups.votes), rule, np.array(list(shares.values())))
     enough = np.count_nonzero(groups.votes > 0, axis=1) >= min_matches
-    return Sightings.of(groups.frames, groups.boxes, scores)[enough]
+    return BoxTable.of(groups.frames, groups.boxes, scores)[enough]

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from passerby.detections import Boxes, Detections, Floats, paired_intersections, paired_iou
+from passerby.fusion.box_table import BoxTable
 from passerby.fusion.pairs import Integers, nearby_pairs
-from passerby.fusion.sequence import Sightings
 
 MIN_COVER = 0.5
 """Cover and overlap: each box must have more than this share of its area inside the other."""
@@ -53,7 +53,7 @@ class Groups:
 
 
 def group(
-    found: Mapping[str, Detections] | Mapping[str, Sightings],
+    found: Mapping[str, Detections] | Mapping[str, BoxTable],
     weights: Mapping[str, float] | None = None,
 ) -> Groups:
     """Groups the experts' boxes, of one frame or of many, whatever their order.
@@ -82,9 +82,9 @@ def group(
     return Groups(experts, boxes, votes, frames)
 
 
-def _in_order(parts: Sequence[Detections | Sightings]) -> tuple[Integers, Boxes, Floats, Integers]:
+def _in_order(parts: Sequence[Detections | BoxTable]) -> tuple[Integers, Boxes, Floats, Integers]:
     """Frames, boxes, scores and experts: by frame, by falling score, then by coordinates."""
-    every = Sightings.concatenate(parts)
+    every = BoxTable.concatenate(parts)
     source = np.repeat(np.arange(len(parts)), np.array([len(part) for part in parts], np.intp))
     order = np.lexsort((*every.boxes.T[::-1], -every.scores, every.frames))
     return every.frames[order], every.boxes[order], every.scores[order], source[order]

@@ -61,7 +61,8 @@ class Fuser:
             self.join.fail(question.pool, pts_s)
 
     def release(self, now_s: float) -> list[Record]:
-        self._tracker.memory_s = self.topology.fusion.memory_s
+        alone = any(stamp.alone for stamp in self._batch.stamps)
+        self._tracker.memory_s = 0 if alone else self.topology.fusion.memory_s
         followed = [(frame, *self._follow(frame)) for frame in self.join.release(now_s)]
         return [self._record(*each) for each in followed]
 
@@ -72,7 +73,7 @@ class Fuser:
         blind, self._blind, self._seen = self._blind or bool(self._unanswered), False, {}
         tracker, speeds = self._tracker, tuple(self._speeds.items())
         heights = tracker.heights.heights
-        return Steering(tracker.sightings(), heights, doubts, blind, speeds, tracker.is_steady())
+        return Steering(tracker.whereabouts(), heights, doubts, blind, speeds, tracker.is_steady())
 
     def _settle(self, doubts: Sequence[Doubt], views: Sequence[View]) -> None:
         """Scores the tracks again at once: one that keeps still gets no new look for seconds."""

@@ -67,7 +67,7 @@ class Lookout:
                 if route.when == "always"
             ]
         stamps = tuple(
-            Stamp(f.index, f.pts_s, f.time_s, _size(f), c.still, c.changes, remaining_s(f))
+            Stamp(f.index, f.pts_s, f.time_s, _size(f), c.still, c.changes, remaining_s(f), f.alone)
             for f, c in zip(frames, choices, strict=True)
         )
         weights = {pool: route.traits.weight for pool, route in self.routes.items()}

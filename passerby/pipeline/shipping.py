@@ -8,12 +8,11 @@ from pathlib import Path
 import platformdirs
 
 from passerby.errors import InputError
+from passerby.experts.catalogue import SETTINGS_FILES, settings_folder
 from passerby.sections.detectors import Detector, Pool
 
 Files = dict[str, bytes]
 """Contents, by a path such as `path/model.onnx`."""
-
-_SETTINGS = ("config.json", "preprocessor_config.json")
 
 
 def stamps(spec: Pool) -> list[tuple[int, int]]:
@@ -67,7 +66,6 @@ def _companions(key: str, path: Path) -> list[Path]:
     """The modules beside a class, and a model's external weights and Hugging Face settings."""
     if key == "model":
         return list(path.parent.glob("*.py"))
-    root = path.parent.parent if path.parent.name == "onnx" else path.parent
     beside = [path.with_name(path.name + ending) for ending in ("_data", ".data")]
-    beside += [root / name for name in _SETTINGS]
+    beside += [settings_folder(path) / name for name in SETTINGS_FILES]
     return [each for each in beside if key == "path" and each.is_file()]

@@ -28,6 +28,8 @@ class CameraDefaults(Section):
     """How RTSP carries the video."""
     ca_file: LocalPath | None = None
     """With this PEM file, an rtsps:// or https:// camera must have a certificate that it signs."""
+    verify_tls: bool | None = None
+    """Whether the certificate is checked. By default it is, except on a private network."""
     hardware: Hardware = "none"
     """The device that decodes. Where it cannot, the CPU does, and the status says so."""
     loop: bool = False

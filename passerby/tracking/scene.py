@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from passerby.detections import Box, Boxes, areas, intersections
+from passerby.detections import Box, Boxes, areas, intersections, share_inside
 from passerby.messages import Heights
 from passerby.tracking.track import Track
 
@@ -44,9 +44,7 @@ def newcomer_odds(track: Track, others: Sequence[Track], step_s: float) -> float
 
 
 def _overlaid(a: Box, b: Box) -> bool:
-    across = min(a[0] + a[2], b[0] + b[2]) - max(a[0], b[0])
-    down = min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1])
-    return across > 0 and across * down > DOUBLE_SHARE * min(a[2] * a[3], b[2] * b[3])
+    return max(share_inside(a, b), share_inside(b, a)) > DOUBLE_SHARE
 
 
 def scene_odds(track: Track, heights: Heights | None, picture_height: int) -> float:

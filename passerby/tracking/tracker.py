@@ -7,7 +7,7 @@ import numpy as np
 
 from passerby.detections import Box, Boxes, Floats, areas, as_boxes, clip, intersections
 from passerby.fusion.candidates import covered
-from passerby.messages import Crop, Sighting, Stamp
+from passerby.messages import Crop, Stamp, Whereabouts
 from passerby.tracking.association import associate
 from passerby.tracking.heights import HeightModel
 from passerby.tracking.motion import Motion
@@ -51,7 +51,7 @@ class Tracker:
 
     def advance(self, stamp: Stamp, *, known: bool) -> None:
         """Moves on to a frame. An unknown one ages no track."""
-        if stamp.size != self._size:
+        if stamp.size != self._size or stamp.alone:
             self.tracks, self.heights, self._size = [], HeightModel(), stamp.size
         if not known:
             self._blind_s += stamp.pts_s - self._pts_s
@@ -139,9 +139,9 @@ class Tracker:
                 present.append((track, inside, score))
         return present
 
-    def sightings(self) -> tuple[Sighting, ...]:
+    def whereabouts(self) -> tuple[Whereabouts, ...]:
         return tuple(
-            Sighting(
+            Whereabouts(
                 track.id,
                 track.seen_s + self._blind_s,
                 track.motion.box(track.seen_s),

@@ -1,6 +1,7 @@
 """What kind of source a text names, and how to speak of it without giving away a secret."""
 
 import re
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Literal
 from urllib.parse import parse_qsl, quote
@@ -10,6 +11,7 @@ Kind = Literal["network", "webcam", "simulated", "file"]
 NETWORK_SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps")
 SCENES = ("plaza", "lobby", "street", "empty")
 
+_PRIVATE_ENDINGS = (".local", ".lan", ".home", ".home.arpa", ".internal", ".localhost")
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/?#]*)(.*)", re.DOTALL)
 _HOST_AND_PORT = re.compile(r"(\[[0-9A-Fa-f:.%\w]+\]|[\w.-]+)(?::(\d{1,5}))?")
 _URL_IN_TEXT = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,15}://\S*[^\s'\",.;:)\]]")
@@ -32,6 +34,17 @@ def kind(source: str) -> Kind:
     if scheme(source) == "webcam" or source.startswith(("/dev/video", "/dev/v4l/")):
         return "webcam"
     return "network" if scheme(source) else "file"
+
+
+def is_private(source: str) -> bool:
+    """Whether a network source's host is on a private network, going by its name alone."""
+    url = _URL.fullmatch(source)
+    place = url and _HOST_AND_PORT.fullmatch(url[2].rpartition("@")[2])
+    host = place[1].strip("[]").rstrip(".").lower() if place else ""
+    try:
+        return not ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith(_PRIVATE_ENDINGS)
 
 
 def normalise(source: str, folder: Path) -> str:

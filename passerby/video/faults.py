@@ -18,7 +18,10 @@ _BY_ERRNO = {
     errno.EHOSTUNREACH: "the camera cannot be reached. Check its address and its power",
     errno.ENETUNREACH: "there is no route to the camera's network. Check its address",
     errno.ETIMEDOUT: _NO_ANSWER,
-    errno.EIO: "the connection failed. Check the host name and, with TLS, the certificate",
+    errno.EIO: (
+        "the connection failed. Check the host name. With TLS, a certificate that the camera "
+        "signed itself may need `ca_file`, or `verify_tls: false`"
+    ),
 }
 _LOCAL_BY_ERRNO = {
     errno.ENOENT: "it does not exist. Check the path",

@@ -37,6 +37,8 @@ class Frame:
     time_s: float
     """Unix time of arrival."""
     picture: Picture
+    alone: bool = False
+    """A photograph, which other frames say nothing about."""
 
 
 @message

@@ -1,13 +1,18 @@
 """A folder of images as a source."""
 
+import math
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
+import cv2
+
+from passerby.detections import Image
 from passerby.sections.cameras import Camera
 from passerby.video.decoder import Decoder
 from passerby.video.faults import SourceError, explain
-from passerby.video.frames import Format, Packet
+from passerby.video.frames import Format, Packet, Picture
 from passerby.video.timeline import Timeline
 
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm"}
@@ -23,6 +28,8 @@ _CODECS = {
 }
 """By the first bytes, since a suffix is often wrong."""
 _USUAL_FPS = 25.0
+_PAIRS_COMPARED = 7
+_SAME_VIEW = 0.2  # the correlation of two pictures' edges
 _MAX_IMAGE_BYTES = 256 << 20
 
 
@@ -53,13 +60,22 @@ class ImageFolder:
             data = _read(path)
             codec = _CODECS.get(data[:2])
             if codec and (format is None or codec != format.codec):
-                format = _format_of(codec, data)
+                picture = _decode(data)
+                format = Format(codec, b"", picture.width, picture.height) if picture else None
             if codec and format:
                 yield Packet(data, pts_s, dts_s, 0.0, True, format, index)
             else:
                 self.damaged += 1
         if self.damaged == len(self._paths):
             raise SourceError(self._source, "none of its images can be read. Check that they open")
+
+    def is_album(self) -> bool:
+        """Whether these are unrelated photographs, and not one camera's sequence."""
+        pairs = list(pairwise(self._paths))
+        sample = pairs[:: math.ceil(len(pairs) / _PAIRS_COMPARED) or 1]
+        pictures = ((_decode(_read(a)), _decode(_read(b))) for a, b in sample)
+        same = [_same_view(a, b) for a, b in pictures if a and b]
+        return sum(same) < len(same) / 2
 
     def close(self) -> None:
         """Nothing stays open between images."""
@@ -81,9 +97,21 @@ def _read(path: Path) -> bytes:
         return b""
 
 
-def _format_of(codec: str, data: bytes) -> Format | None:
+def _decode(data: bytes) -> Picture | None:
+    if not (codec := _CODECS.get(data[:2])):
+        return None
     decoder = Decoder()
     frames = decoder.decode(Packet(data, 0, 0, 0, True, Format(codec, b"", 0, 0)))
-    for frame in frames + decoder.flush():
-        return Format(codec, b"", frame.picture.width, frame.picture.height)
-    return None
+    return next((frame.picture for frame in frames + decoder.flush()), None)
+
+
+def _same_view(a: Picture, b: Picture) -> bool:
+    if (a.width, a.height) != (b.width, b.height):
+        return False
+    return bool(cv2.matchTemplate(_edges(a), _edges(b), cv2.TM_CCOEFF_NORMED).item() > _SAME_VIEW)
+
+
+def _edges(picture: Picture) -> Image:
+    """Most photographs are bright above and dark below, so brightness would not part them."""
+    small = cv2.resize(picture.grey((256, 192)), (32, 24), interpolation=cv2.INTER_AREA)
+    return cv2.Laplacian(small, cv2.CV_32F)

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import av
+import certifi
 from av.container import InputContainer
 from av.stream import Disposition
 
@@ -87,11 +88,13 @@ def _network_options(source: str, camera: Camera) -> dict[str, str]:
         }
     else:
         options |= {"analyzeduration": "500000", "live_start_index": "-2"}
-    if camera.ca_file:
-        if not camera.ca_file.is_file():
-            raise SourceError(source, f"`ca_file` {camera.ca_file} does not exist. Check the path")
-        options |= {"tls_verify": "1", "ca_file": str(camera.ca_file)}
-    return options
+    if camera.ca_file and not camera.ca_file.is_file():
+        raise SourceError(source, f"`ca_file` {camera.ca_file} does not exist. Check the path")
+    verify = camera.verify_tls
+    if verify is None:  # cameras sign their own certificates, but the internet is no safe place
+        verify = bool(camera.ca_file) or not address.is_private(source)
+    trusted = camera.ca_file or certifi.where()
+    return options | {"tls_verify": str(int(verify)), "ca_file": str(trusted)}
 
 
 def _open_webcam(source: str, timeouts_s: _Timeouts) -> InputContainer:

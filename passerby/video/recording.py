@@ -4,12 +4,13 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 from passerby.sections.cameras import Camera
 from passerby.video import address
 from passerby.video.faults import NOT_VIDEO, SourceError
 from passerby.video.frames import Frame
+from passerby.video.images import ImageFolder
 from passerby.video.ring import PacketRing
 from passerby.video.sampler import Sampler
 from passerby.video.sources import open_source
@@ -33,13 +34,15 @@ class Recording:
         try:
             if not source.ends and address.kind(camera.source) != "simulated":
                 raise SourceError(camera.source, _NEVER_ENDS)
-            first = next(self._packets, None)
-            if first is None:
+            self._ahead = list(islice(self._packets, 2))
+            if not self._ahead:
                 raise SourceError(camera.source, NOT_VIDEO)
         except SourceError:
             source.close()
             raise
-        self._first = first
+        first = self._ahead[0]
+        album = isinstance(source, ImageFolder) and not camera.fps and source.is_album()
+        self._alone = album or len(self._ahead) == 1
         self._opened_s = time.time()
         self.size = first.format.size
         """The first picture's width and height, as shown."""
@@ -63,9 +66,12 @@ class Recording:
         return self._sampler.decoder.name
 
     def __iter__(self) -> Iterator[Frame]:
-        first, count = self._first, 0
+        return (replace(f, alone=True) for f in self._frames()) if self._alone else self._frames()
+
+    def _frames(self) -> Iterator[Frame]:
+        count = 0
         try:
-            for packet in chain([first], self._packets):
+            for packet in chain(self._ahead, self._packets):
                 # A simulated scene with no length is read for one turn of its loop.
                 if not self._source.ends and count == self._source.frames:
                     break

@@ -13,7 +13,7 @@ from passerby.errors import InputError
 from passerby.evaluation.files import evaluate_file
 from passerby.evaluation.mot import read_mot, write_mot
 from passerby.experts.loading import load_expert
-from passerby.fusion.sequence import Sightings
+from passerby.fusion.box_table import BoxTable
 from passerby.sections.detectors import Detector
 from passerby.topology_file import load_topology
 from passerby.video import simulated
@@ -94,14 +94,24 @@ def test_fuse_refuses_and_changes_nothing(folder, out, options, cause):
 
 def test_evaluate_prints_json_or_a_table_and_plots(folder, capsys):
     found = (folder / "first.txt").rename(folder / "_$a^$.txt")
-    evaluate(found, folder / "gt.txt", as_json=True, plot=folder / "pr.svg")
+    evaluate([found], folder / "gt.txt", as_json=True, plot=folder / "pr.svg")
     figures = json.loads(capsys.readouterr().out)
     assert 0.5 < min(figures["auc"], figures["ap50"], figures["f1"]) < 1
     assert f"_$a^$.txt (AUC {figures['auc']:.3f})" in (folder / "pr.svg").read_text()
-    evaluate(found, folder / "gt.txt")
+    evaluate([found], folder / "gt.txt")
     assert "40 of 40 frames" in capsys.readouterr().out
     with pytest.raises(InputError, match="plot format"):
-        evaluate(found, folder / "gt.txt", plot=folder / "pr.doc")
+        evaluate([found], folder / "gt.txt", plot=folder / "pr.doc")
+
+
+def test_several_files_share_a_plot_even_if_they_share_a_name(folder, capsys):
+    (folder / "other").mkdir()
+    found = [folder / "first.txt", (folder / "poor.txt").rename(folder / "other" / "first.txt")]
+    evaluate(found, folder / "gt.txt", as_json=True, plot=folder / "pr.svg")
+    good, poor = map(json.loads, capsys.readouterr().out.splitlines())
+    assert good["auc"] > poor["auc"]
+    for each, path in zip((good, poor), found, strict=True):
+        assert f"{path} (AUC {each['auc']:.3f})" in (folder / "pr.svg").read_text()
 
 
 def test_learnt_weights_keep_a_poor_detector_from_doing_harm(folder):
@@ -119,7 +129,7 @@ def test_learnt_weights_keep_a_poor_detector_from_doing_harm(folder):
 def test_a_pool_takes_what_was_learnt_from_footage(tmp_path, labelled):
     boxes = {k: simulated.truth("sim://plaza", k) for k in range(60)}
     truth = {k: Detections.of(each, np.ones(len(each))) for k, each in boxes.items()}
-    write_mot(tmp_path / "gt.txt", Sightings.from_frames(truth))
+    write_mot(tmp_path / "gt.txt", BoxTable.from_frames(truth))
     out, labels = tmp_path / "learnt.json", files(tmp_path, "gt") if labelled else []
     calibrate(["sim://plaza?seconds=4"], out, truth=labels, frames=30)
     learnt = json.loads(out.read_text())["experts"]["builtin"]

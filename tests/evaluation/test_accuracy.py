@@ -5,7 +5,7 @@ from pycocotools.cocoeval import COCOeval
 
 from passerby.detections import Detections
 from passerby.evaluation.accuracy import evaluate
-from passerby.fusion.sequence import Sightings
+from passerby.fusion.box_table import BoxTable
 from tests.evaluation.crowds import crowd, detect
 
 A, B, C, NOBODY = ((x, 0, 40, 100) for x in (0, 100, 200, 300))
@@ -45,7 +45,7 @@ def test_ap50_is_that_of_pycocotools(each, jitter_px):
 
 
 def test_a_second_box_on_a_person_is_a_false_alarm():
-    truth = Sightings.of([0] * 3, [A, B, C], [1] * 3)
+    truth = BoxTable.of([0] * 3, [A, B, C], [1] * 3)
     accuracy = evaluate({0: Detections.of([A, A, B, NOBODY], [0.875, 0.75, 0.5, 0.25])}, truth)
     assert accuracy.auc == pytest.approx((1 + 2 / 3) / 3)
     assert (accuracy.f1, accuracy.threshold) == pytest.approx((2 / 3, 0.5))
@@ -53,30 +53,30 @@ def test_a_second_box_on_a_person_is_a_false_alarm():
 
 
 def test_a_person_marked_zero_counts_neither_way():
-    truth = Sightings.of([0] * 3, [A, B, C], [1, 0, 0])
+    truth = BoxTable.of([0] * 3, [A, B, C], [1, 0, 0])
     accuracy = evaluate({0: Detections.of([B, A], [0.9, 0.8])}, truth)
     assert (accuracy.auc, accuracy.ap50, accuracy.f1, accuracy.people) == (1, 1, 1, 1)
 
 
 def test_a_counted_person_is_preferred_to_an_ignored_one_in_the_same_place():
-    truth = Sightings.of([0, 0], [A, (4, 0, 40, 100)], [0, 1])
+    truth = BoxTable.of([0, 0], [A, (4, 0, 40, 100)], [0, 1])
     assert evaluate({0: Detections.of(A, 0.9)}, truth).auc == 1
 
 
 def test_the_order_of_equal_scores_does_not_change_auc():
-    truth = Sightings.of([0], [A], [1])
+    truth = BoxTable.of([0], [A], [1])
     aucs = [evaluate({0: Detections.of(b, [1, 1])}, truth).auc for b in ([A, B], [B, A])]
     assert aucs == [0.5, 0.5]
 
 
 def test_a_mapping_is_scored_on_its_keys_and_sightings_on_every_frame():
-    truth = Sightings.of([0, 1], [A, A], [1, 1])
+    truth = BoxTable.of([0, 1], [A, A], [1, 1])
     found = {0: Detections.of(A, 1)}
     assert evaluate(found, truth).auc == 1
-    assert evaluate(Sightings.from_frames(found), truth).auc == 0.5
+    assert evaluate(BoxTable.from_frames(found), truth).auc == 0.5
 
 
-@pytest.mark.parametrize(("found", "truth"), [(Sightings.of(), crowd()), (crowd(), Sightings.of())])
+@pytest.mark.parametrize(("found", "truth"), [(BoxTable.of(), crowd()), (crowd(), BoxTable.of())])
 def test_nothing_scores_zero(found, truth):
     accuracy = evaluate(found, truth)
     assert (accuracy.auc, accuracy.ap50, accuracy.f1, accuracy.threshold) == (0, 0, 0, None)

@@ -40,7 +40,7 @@ async def test_after_kill_9_all_that_was_acknowledged_is_there_and_closed(folder
 
 
 async def test_visits_of_a_fusion_actor_that_died_end_at_their_last_sighting(folder, monkeypatch):
-    monkeypatch.setattr("passerby.events.sightings.AFTER_RESTART_S", 0)
+    monkeypatch.setattr("passerby.events.open_events.AFTER_RESTART_S", 0)
     async with journal_of(folder) as journal:
         await journal.add([event(lasted_s=0, closed=False, track=track) for track in (1, 2)])
         journal.observe("door", [record(7, person(0.2), person(0.8, track=2))], {})

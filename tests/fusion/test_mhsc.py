@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passerby.detections import Detections, as_boxes
+from passerby.fusion.box_table import BoxTable
 from passerby.fusion.mhsc import group, matches
-from passerby.fusion.sequence import Sightings
 
 PERSON = (100, 100, 40, 100)
 
@@ -88,7 +88,7 @@ def test_every_box_is_in_one_group_whatever_the_order(parts):
 def test_a_recording_is_grouped_as_its_frames_are(frames):
     whole = group(
         {
-            name: Sightings.from_frames({k: f[i] for k, f in enumerate(frames)})
+            name: BoxTable.from_frames({k: f[i] for k, f in enumerate(frames)})
             for i, name in enumerate("ab")
         }
     )

@@ -129,7 +129,7 @@ def test_a_still_person_found_by_a_sweep_is_looked_at_again():
     script.frame(moving=[], a=[(BOX, 0.8)])
     for _ in range(10):
         script.frame()
-    assert len(script.fuser.steering().sightings) == 1
+    assert len(script.fuser.steering().known) == 1
 
 
 def test_answers_count_though_their_pool_has_been_renamed_since():

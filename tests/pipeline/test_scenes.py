@@ -177,3 +177,23 @@ def test_the_demos_figures_are_found(name):
         for box in truth(source, record.frame)
     ]
     assert np.mean(found) >= 0.85
+
+
+def photograph(path, place, feet, height_px):
+    person = Standing(feet, height_px)
+    cv2.imwrite(str(path), Scene(None, (person,)).draw(SCENES[place].place(), 0))
+    return person.figure(0).box
+
+
+def test_one_photograph_or_an_album_is_judged_without_motion_or_memory(tmp_path):
+    shots = [("plaza", (560, 420), 110), ("lobby", (200, 400), 240), ("street", (560, 420), 60)]
+    boxes = [photograph(tmp_path / f"{n}.png", *shot) for n, shot in enumerate(shots)]
+    records = [*passerby.find_people(tmp_path), *passerby.find_people(tmp_path / "0.png")]
+    assert all(holds(record, box) for record, box in zip(records, [*boxes, boxes[0]], strict=True))
+    assert len(tracks(records[:3])) == sum(len(record.people) for record in records[:3])
+
+
+def test_a_folder_from_one_camera_is_followed_like_a_video(tmp_path):
+    for n in range(6):
+        photograph(tmp_path / f"{n}.png", "plaza", (400 + 12 * n, 420), 110)
+    assert len(tracks(passerby.find_people(tmp_path))) == 1

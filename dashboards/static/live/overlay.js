@@ -44,7 +44,9 @@ export class Overlay {
     if (layers.has("segmentation")) this.#segmentation(scene, place);
     if (layers.has("crops")) {
       this.#pen(COLOURS.crops, 1.5, [4, 4]);
-      for (const crop of scene.record.layers?.crops ?? []) context.strokeRect(...place(crop));
+      // A frame between two looks has none of its own.
+      const looked = scene.past.slice(-2).findLast((record) => record.layers);
+      for (const crop of looked?.layers.crops ?? []) context.strokeRect(...place(crop));
     }
     experts.forEach((name, index) => {
       if (layers.has(`expert:${name}`)) this.#expert(scene, name, expertColour(index), place);

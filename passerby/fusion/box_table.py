@@ -12,7 +12,7 @@ from passerby.fusion.pairs import Integers
 
 
 @dataclass(frozen=True)
-class Sightings:
+class BoxTable:
     """Boxes with their frames, which count from 0, and scores.
 
     In ground truth, a score of 0 marks a person who counts neither way.
@@ -33,15 +33,12 @@ class Sightings:
         return cls.of(np.repeat(list(found), counts), every.boxes, every.scores)
 
     @classmethod
-    def concatenate(cls, parts: Iterable["Sightings | Detections"]) -> Self:
+    def concatenate(cls, parts: Iterable["BoxTable | Detections"]) -> Self:
         """Detections are taken as frame 0."""
         every = [cls.of(), *parts]
         return cls(
             np.concatenate(
-                [
-                    p.frames if isinstance(p, Sightings) else np.zeros(len(p), np.int64)
-                    for p in every
-                ]
+                [p.frames if isinstance(p, BoxTable) else np.zeros(len(p), np.int64) for p in every]
             ),
             np.concatenate([part.boxes for part in every]),
             np.concatenate([part.scores for part in every]),
