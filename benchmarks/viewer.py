@@ -1,12 +1,13 @@
 """What watching costs a running site: time to the first picture, CPU, and detection delay.
 
-    python benchmarks/viewer.py
+    python benchmarks/viewer.py [--cameras 4] [--height 720]
 
-Runs `passerby run` on four looping 720p cameras. Chromium times the first picture. The other
+Runs `passerby run` on looping cameras. Chromium times the first picture. The other
 viewers are WebRTC peers that receive without decoding, since real ones bring their own machines.
 Needs the `test` extra and Chromium, and takes under two minutes.
 """
 
+import argparse
 import asyncio
 import json
 import os
@@ -37,8 +38,13 @@ from passerby.video.recording import Recording
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.dashboards.browser import chromium, open_page, own_network
 
-CAMERAS = [f"camera{n}" for n in range(4)]
-SIZE, FPS, BITS_PER_S = (1280, 720), 15, 2_000_000
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--cameras", type=int, default=4)
+parser.add_argument("--height", type=int, default=720)
+OPTIONS = parser.parse_args()
+CAMERAS = [f"camera{n}" for n in range(OPTIONS.cameras)]
+SIZE, FPS = (OPTIONS.height * 16 // 9, OPTIONS.height), 15
+BITS_PER_S = round(2_000_000 * (OPTIONS.height / 720) ** 2)
 CLIP_S = 6
 WINDOW_S = 2 * CLIP_S  # whole loops, so that each window gives the detectors the same work
 TOKEN = "a-token-for-the-benchmark"
@@ -184,9 +190,9 @@ async def main(folder):
     write_clip(clip := folder / "plaza.mp4")
     reencoding = reencoding_cores(clip)
     async with running_site(folder, clip) as site:
-        await asyncio.sleep(CLIP_S)
+        await asyncio.sleep(CLIP_S + 1.5 * len(CAMERAS))
         rows = {"nobody": (0, *await site.measure(), 0)}
-        rows["1 viewer, 4 cameras"] = 4, *await measure_watched(site, [CAMERAS])
+        rows["1 viewer, all cameras"] = len(CAMERAS), *await measure_watched(site, [CAMERAS])
         crowd = [[CAMERAS[n % len(CAMERAS)]] for n in range(20)]
         rows["20 viewers, 1 camera each"] = 20, *await measure_watched(site, crowd)
         await asyncio.sleep(LINGER_S + 1)
@@ -195,9 +201,9 @@ async def main(folder):
         first_s, idle_s, running_s = await first_pictures_s(site)
 
     print(f"re-encoding one stream for one viewer: {reencoding:.1%} of a core")
-    print(f"all four pictures, first visit ever: {first_s:.2f} s")
-    print(f"all four pictures, nobody else watching: {idle_s:.2f} s")
-    print(f"all four pictures, streams already running: {running_s:.2f} s")
+    print(f"all pictures, first visit ever: {first_s:.2f} s")
+    print(f"all pictures, nobody else watching: {idle_s:.2f} s")
+    print(f"all pictures, streams already running: {running_s:.2f} s")
     print(f"load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 
 
