@@ -12,7 +12,7 @@ from actors.dispatch import Dispatch, Parcels
 from passerby.events.cutter import Cutter
 from passerby.events.event import Cut
 from passerby.pipeline.handover import Handover
-from passerby.pipeline.pacing import BATCH_SHARE, MIN_WAIT_SHARE, Ration, Recovery, Thinning
+from passerby.pipeline.pacing import MIN_WAIT_SHARE, Cadence, Ration, Recovery, Thinning
 from passerby.pipeline.reports import Vitals
 from passerby.status import Health
 from passerby.topology import Topology
@@ -21,7 +21,6 @@ from passerby.video.frames import Frame
 from passerby.video.live import BACKLOG_S, LiveCamera
 
 MAX_PLAYS_IN_FLIGHT = 3
-MAX_SLEEP_S = 1.0  # viewers and health need the loop this often, whatever `latency_s` is
 
 
 def watch(name: str, topology: Topology, dispatch: Dispatch) -> Parcels[None]:
@@ -34,13 +33,14 @@ def watch(name: str, topology: Topology, dispatch: Dispatch) -> Parcels[None]:
     source.start()
     loop = _Loop(name, source, dispatch)
     # Cameras that start together must not all call the pools at the same moment ever after.
-    due_s = time.monotonic() + random.uniform(0.3, 1) * loop.interval_s
+    due_s = time.monotonic() + random.uniform(0.3, 1) * loop.next_interval_s()
     loop.follow_orders()
     while not dispatch.orders.stop:
         yield from loop.attend(due_s)
         if time.monotonic() >= due_s:
             yield from loop.step()
-            due_s = max(due_s + loop.interval_s, time.monotonic() + loop.interval_s / 4)
+            interval_s = loop.next_interval_s()
+            due_s = max(due_s + interval_s, time.monotonic() + interval_s / 4)
     yield from loop.finish()
 
 
@@ -50,7 +50,7 @@ class _Loop:
         self._hub = ray.get_actor(calls.HUB)
         self._ration, self._thinning = Ration(random.random()), Thinning()
         self._recovery, self._replicas = Recovery(), set[str]()
-        self._handover = Handover()
+        self._handover, self._cadence = Handover(), Cadence()
         self._feeds: dict[str, Feed] = {}
         self._plays: list[Ref] = []
         self._cuts: tuple[Cut, ...] = ()
@@ -58,9 +58,8 @@ class _Loop:
         self._frames = self._shed = 0
         dispatch.cutter = Cutter(source.rings["main"])
 
-    @property
-    def interval_s(self) -> float:
-        return min(BATCH_SHARE * self._dispatch.orders.latency_s, MAX_SLEEP_S)
+    def next_interval_s(self) -> float:
+        return self._cadence.next_interval_s(self._dispatch.orders.latency_s)
 
     def follow_orders(self) -> None:
         orders, rings = self._dispatch.orders, self._source.rings
@@ -69,6 +68,7 @@ class _Loop:
         if fresh := rings.keys() & set(orders.watched) - self._feeds.keys():
             self._feeds |= {stream: Feed(rings[stream]) for stream in fresh}
             self._play()
+        self._dispatch.lookout.attention.thrifty = orders.max_fps is not None
         replicas = {name for route in orders.routes.values() for name in route.replicas}
         if replicas - self._replicas:
             self._recovery.hasten()
@@ -98,18 +98,20 @@ class _Loop:
 
     def finish(self) -> Parcels[None]:
         while self._handover.is_open:
-            yield from self.attend(time.monotonic() + MAX_SLEEP_S)
+            yield from self.attend(time.monotonic() + 1)
         yield from self._dispatch.finish(self._vitals())
 
     def _hand_over(self) -> Parcels[None]:
         dispatch, handover, vitals = self._dispatch, self._handover, self._vitals()
         (batch, held_s), frames = handover.take(time.monotonic()), handover.frames
         replies, dispatch.pools.replies, self._told = dispatch.pools.replies, [], vitals.health
+        self._cadence.note(max((r.taken_s for r in replies if r.question.frames), default=0))
         feedback = yield from dispatch.hand_over(
             batch, replies, vitals, frames, held_s=held_s, closing=vitals.health.state == "ended"
         )
         handover.hear(feedback, time.monotonic())
-        blind = self._recovery.is_due(feedback.steering.blind, time.monotonic())
+        thrifty = dispatch.lookout.attention.thrifty
+        blind = self._recovery.is_due(feedback.steering.blind, time.monotonic(), thrifty=thrifty)
         dispatch.lookout.steer(replace(feedback.steering, blind=blind), frames)
 
     def _admit(self, frames: list[Frame]) -> list[Frame]:

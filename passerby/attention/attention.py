@@ -28,6 +28,7 @@ from passerby.video.frames import Frame
 FAR, USUAL, NEAR = 12.0, 6.0, 1.8  # how many people, one above another, fill the picture
 MIN_FAR_PX = 48  # a sweep does not enlarge the picture
 SWEEP_S = 12.0  # between looks for people who have never moved
+THRIFTY_SWEEP_S = 90.0
 RECHECK_S = 4.0  # between looks at someone who keeps still
 UNSETTLED_RECHECK_S = 0.4
 STEADY_COST, UNSTEADY_COST = 10.0, 18.0  # a frame whose crops cost less has them enlarged
@@ -51,6 +52,8 @@ class Choice:
 
 class Attention:
     def __init__(self) -> None:
+        self.thrifty = False
+        """The pools are short of time, so no crop is enlarged, and sweeps are rare."""
         self._steering = Steering()
         self._scene: _Scene | None = None
         self._owed = True
@@ -78,7 +81,7 @@ class Attention:
         while waiting:
             if spares := len(waiting) % 2 == 0 and self._can_skip_to(waiting[1]):
                 waiting.popleft()
-            choice = self._choose(waiting.popleft())
+            choice = self._choose(waiting.popleft(), newest=not waiting)
             choices += [Choice([], as_boxes(()), choice.still), choice] if spares else [choice]
         return choices
 
@@ -87,7 +90,7 @@ class Attention:
         easy = self._steering.steady or self._empty
         return begun and easy and frame.pts_s - self._chosen_s <= MAX_GAP_S
 
-    def _choose(self, frame: Frame) -> Choice:
+    def _choose(self, frame: Frame, newest: bool) -> Choice:
         size, pts_s = (frame.picture.width, frame.picture.height), frame.pts_s
         if frame.alone:
             return Choice(_usual(size) + _quarters(size), as_boxes(()), still=False)
@@ -98,13 +101,16 @@ class Attention:
         everything = self._everything(size)
         crops = everything
         if len(changes) <= MAX_BLOBS and not self._owed:
-            affordable = STEADY_COST if self._steering.steady else UNSTEADY_COST
-            crops = sharpened(self._targeted(pts_s, changes, size), affordable)
+            crops = self._targeted(pts_s, changes, size)
+            if not self.thrifty:
+                crops = sharpened(crops, STEADY_COST if self._steering.steady else UNSTEADY_COST)
             crops = min(crops, everything, key=lambda each: sum(map(cost, each)))
         self._owed, self._chosen_s = False, pts_s
         self._empty = not len(changes) and not self._steering.known
         background.looked_at(crop.region for crop in crops)
-        crops = crops + self._scene.sweep(pts_s)
+        # A sweep is slow, so it waits for a batch's newest frame, which has the latest deadline.
+        every_s = (THRIFTY_SWEEP_S if self.thrifty else SWEEP_S) if newest else math.inf
+        crops = crops + self._scene.sweep(pts_s, every_s)
         return Choice(crops, changes, still=not crops)
 
     def _everything(self, size: Size) -> list[Crop]:
@@ -172,11 +178,11 @@ class _Scene:
     def is_surveyed(self) -> bool:
         return not self._first
 
-    def sweep(self, pts_s: float) -> list[Crop]:
+    def sweep(self, pts_s: float, every_s: float) -> list[Crop]:
         """Crops for those who keep still: everywhere in the first frames, then slowly in turn."""
         if self._first:
             return self._first.popleft()
-        if pts_s - self._swept_s < SWEEP_S:
+        if pts_s - self._swept_s < every_s:
             return []
         self._swept_s = pts_s
         return next(self._sweeps)

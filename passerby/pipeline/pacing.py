@@ -7,9 +7,30 @@ from passerby.messages import Batch
 from passerby.video.frames import Frame
 
 BATCH_SHARE = 0.8  # of `latency_s`, spent gathering a batch; the rest is for the pools and fusion
+MIN_BATCH_SHARE = 0.45  # while the pools are slow
+MAX_INTERVAL_S = 1.0  # viewers and health need the camera this often, whatever `latency_s` is
+SAFETY = 1.5  # times what the pools lately took
+FORGETTING = 0.93  # of that, with each batch
 MIN_WAIT_SHARE = 0.5  # of `latency_s`: a frame that is late already still waits for its answers
 HEARTBEAT_S = 2.0
 RECOVERY_S = 20.0  # between whole-frame looks that make up for unanswered ones
+THRIFTY_RECOVERY_S = 90.0  # the same, while the site is overloaded
+
+
+class Cadence:
+    """Makes batches as long as leaves the pools the time that they have lately needed."""
+
+    def __init__(self) -> None:
+        self._taken_s = 0.0
+
+    def note(self, taken_s: float) -> None:
+        """Takes in the time from a look to its answer."""
+        self._taken_s = max(self._taken_s, taken_s)
+
+    def next_interval_s(self, latency_s: float) -> float:
+        left_s = max(latency_s - SAFETY * self._taken_s, MIN_BATCH_SHARE * latency_s)
+        self._taken_s = FORGETTING * min(self._taken_s, latency_s)
+        return min(left_s, BATCH_SHARE * latency_s, MAX_INTERVAL_S)
 
 
 class Ration:
@@ -49,11 +70,11 @@ class Recovery:
         self._owed = False
         self._due_s = -math.inf
 
-    def is_due(self, blind: bool, now_s: float) -> bool:
+    def is_due(self, blind: bool, now_s: float, *, thrifty: bool = False) -> bool:
         self._owed |= blind
         if not self._owed or now_s < self._due_s:
             return False
-        self._owed, self._due_s = False, now_s + RECOVERY_S
+        self._owed, self._due_s = False, now_s + (THRIFTY_RECOVERY_S if thrifty else RECOVERY_S)
         return True
 
     def hasten(self) -> None:

@@ -2,9 +2,11 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from passerby.events.event import Media
 from passerby.pipeline.overview import CameraOverview
-from passerby.pipeline.pacing import RECOVERY_S, Ration, Recovery
+from passerby.pipeline.pacing import RECOVERY_S, Cadence, Ration, Recovery
 from passerby.pipeline.reporter import MAX_RECORDS, Reporter
 from passerby.pipeline.reports import Report, Vitals
 from passerby.records import Person, Record
@@ -88,3 +90,15 @@ def test_a_ration_holds_a_busy_camera_to_its_share_and_lets_a_still_one_be():
             ration.charge(SimpleNamespace(stamps=[SimpleNamespace(still=still)] * len(frames)))
             taken += len(frames)
         assert abs(taken - expected) <= 3
+
+
+def test_batches_shorten_at_once_for_a_slow_pool_and_then_grow_back():
+    cadence = Cadence()
+    cadence.note(0.05)
+    assert (cadence.next_interval_s(1), cadence.next_interval_s(10)) == (0.8, 1)
+    cadence.note(0.3)
+    assert cadence.next_interval_s(1) == pytest.approx(0.55)
+    cadence.note(600)
+    intervals_s = [cadence.next_interval_s(1) for _ in range(40)]
+    assert intervals_s == sorted(intervals_s)
+    assert (intervals_s[0], intervals_s[-1]) == (0.45, 0.8)
