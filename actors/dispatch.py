@@ -28,7 +28,7 @@ RETRY_S, ANSWER_RETRY_S = 1.0, 0.05
 class Dispatch:
     def __init__(self, camera: str, crew: str, *, replay: bool) -> None:
         self.orders = Orders({}, 1.0)
-        self.lookout = Lookout(timed=not replay)
+        self.lookout = Lookout(live=not replay)
         self.pools = Pools(bounded=not replay)
         self.cutter: Cutter | None = None
         self._media: list[Media] = []

@@ -51,7 +51,9 @@ class Choice:
 
 
 class Attention:
-    def __init__(self) -> None:
+    def __init__(self, pace: float = 1.0) -> None:
+        """`pace` stretches the time between sweeps, so that cameras need not all sweep at once."""
+        self._pace = pace
         self.thrifty = False
         """The pools are short of time, so no crop is enlarged, and sweeps are rare."""
         self._steering = Steering()
@@ -110,7 +112,7 @@ class Attention:
         background.looked_at(crop.region for crop in crops)
         # A sweep is slow, so it waits for a batch's newest frame, which has the latest deadline.
         every_s = (THRIFTY_SWEEP_S if self.thrifty else SWEEP_S) if newest else math.inf
-        crops = crops + self._scene.sweep(pts_s, every_s)
+        crops = crops + self._scene.sweep(pts_s, every_s * self._pace)
         return Choice(crops, changes, still=not crops)
 
     def _everything(self, size: Size) -> list[Crop]:

@@ -42,7 +42,7 @@ def analyse(frames: Iterable[Frame], camera: str, topology: Topology) -> Iterato
     """The records of those frames, with everyone in them, however low their score."""
     pools = topology.pools | {name: fetch(spec) for name, spec in topology.detectors.items()}
     replicas = {name: load_replica(pool) for name, pool in pools.items()}
-    lookout, fuser = Lookout(timed=False), Fuser(camera, topology)
+    lookout, fuser = Lookout(live=False), Fuser(camera, topology)
     lookout.routes = {name: Route.to(pools[name], each.traits) for name, each in replicas.items()}
     for batch, looks, shown in replay(frames, lookout, lambda look: look):
         fuser.expect(batch, 0)

@@ -1,5 +1,6 @@
 """One camera's half of the analysis: frames in; a batch for fusion and looks for the pools out."""
 
+import random
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -20,11 +21,11 @@ NOMINAL_PIXELS_PER_MS = 20_000  # until a pool has been timed, and in a replay, 
 
 
 class Lookout:
-    def __init__(self, *, timed: bool) -> None:
-        """Only if `timed` do the pools' measured speeds count against their budgets."""
-        self._timed = timed
+    def __init__(self, *, live: bool) -> None:
+        """Unless `live`, nothing is left to chance, or to the pools' measured speeds."""
+        self._live = live
         self.routes: Mapping[str, Route] = {}
-        self.attention = Attention()
+        self.attention = Attention(random.uniform(0.7, 1.3) if live else 1)
         self._pixels_per_ms: dict[str, float] = {}
         self._doubt_looks: dict[str, Look] = {}
         self._foreground: Foreground | None = None
@@ -33,7 +34,7 @@ class Lookout:
     def steer(self, steering: Steering, frames: Sequence[Frame]) -> None:
         """Takes in fusion's feedback on a batch, whose frames doubts are cut from."""
         self.attention.steer(steering)
-        self._pixels_per_ms = dict(steering.pixels_per_ms if self._timed else ())
+        self._pixels_per_ms = dict(steering.pixels_per_ms if self._live else ())
         by_pts = {frame.pts_s: frame for frame in frames}
         for pool in self.routes:
             doubts = tuple(d for d in steering.doubts if d.pool == pool and d.pts_s in by_pts)
