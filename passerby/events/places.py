@@ -5,8 +5,8 @@ from datetime import datetime, tzinfo
 from passerby.events.geometry import EDGE, Sighting, inside, locate, near
 from passerby.sections.places import DAY_MINUTES, WEEK_MINUTES, Line, Zone, weekly_spans
 
-MARGIN = 0.1
-"""Of the person's height, about a foot's length. A box wavers by less than this."""
+MARGIN = 0.07
+"""Of the person's height. The feet of someone who stands still waver by up to about 0.04."""
 STEADY_S = 0.35
 """A change of side that lasts less than this is the box flickering."""
 LEAVE_S = 1.0
