@@ -46,6 +46,7 @@ FRUGAL = {
     # Or glibc hands each mosaic's memory back to the kernel, and has it zeroed for the next.
     "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(8 << 20),
+    "MALLOC_ARENA_MAX": "1",  # or each of Ray's threads would keep that much
     # Each pool and decoder sets its own threads; these libraries would each add one for every core.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
