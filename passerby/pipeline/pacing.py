@@ -10,7 +10,7 @@ BATCH_SHARE = 0.8  # of `latency_s`, spent gathering a batch; the rest is for th
 MIN_BATCH_SHARE = 0.45  # while the pools are slow
 MAX_INTERVAL_S = 1.0  # viewers and health need the camera this often, whatever `latency_s` is
 SAFETY = 1.5  # times what the pools lately took
-FORGETTING = 0.93  # of that, with each batch
+GAIN = 0.3  # of each batch on that. One slow answer changes little, since short batches cost CPU
 MIN_WAIT_SHARE = 0.5  # of `latency_s`: a frame that is late already still waits for its answers
 HEARTBEAT_S = 2.0
 RECOVERY_S = 20.0  # between whole-frame looks that make up for unanswered ones
@@ -21,15 +21,16 @@ class Cadence:
     """Makes batches as long as leaves the pools the time that they have lately needed."""
 
     def __init__(self) -> None:
-        self._taken_s = 0.0
+        self._taken_s = self._latest_s = 0.0
 
     def note(self, taken_s: float) -> None:
         """Takes in the time from a look to its answer."""
-        self._taken_s = max(self._taken_s, taken_s)
+        self._latest_s = max(self._latest_s, taken_s)
 
     def next_interval_s(self, latency_s: float) -> float:
+        self._taken_s += GAIN * (min(self._latest_s, latency_s) - self._taken_s)
+        self._latest_s = 0.0
         left_s = max(latency_s - SAFETY * self._taken_s, MIN_BATCH_SHARE * latency_s)
-        self._taken_s = FORGETTING * min(self._taken_s, latency_s)
         return min(left_s, BATCH_SHARE * latency_s, MAX_INTERVAL_S)
 
 

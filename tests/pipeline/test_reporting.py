@@ -92,13 +92,14 @@ def test_a_ration_holds_a_busy_camera_to_its_share_and_lets_a_still_one_be():
         assert abs(taken - expected) <= 3
 
 
-def test_batches_shorten_at_once_for_a_slow_pool_and_then_grow_back():
+def test_batches_shorten_for_a_slow_pool_but_not_for_one_slow_answer():
     cadence = Cadence()
-    cadence.note(0.05)
-    assert (cadence.next_interval_s(1), cadence.next_interval_s(10)) == (0.8, 1)
-    cadence.note(0.3)
-    assert cadence.next_interval_s(1) == pytest.approx(0.55)
-    cadence.note(600)
-    intervals_s = [cadence.next_interval_s(1) for _ in range(40)]
-    assert intervals_s == sorted(intervals_s)
-    assert (intervals_s[0], intervals_s[-1]) == (0.45, 0.8)
+
+    def intervals_s(*taken_s):
+        return [cadence.note(each) or cadence.next_interval_s(1) for each in taken_s]
+
+    assert intervals_s(0.05, 0.05, 0.3, 0.05) == [0.8] * 4
+    assert intervals_s(*[0.3] * 12)[-1] == pytest.approx(0.55, abs=0.01)
+    assert intervals_s(600) == [0.45]
+    assert intervals_s(*[0.05] * 6)[-1] == 0.8
+    assert cadence.next_interval_s(10) == 1
