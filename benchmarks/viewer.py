@@ -47,6 +47,7 @@ SIZE, FPS = (OPTIONS.height * 16 // 9, OPTIONS.height), 15
 BITS_PER_S = round(2_000_000 * (OPTIONS.height / 720) ** 2)
 CLIP_S = 6
 WINDOW_S = 2 * CLIP_S  # whole loops, so that each window gives the detectors the same work
+SCREEN = {"width": 1920, "height": 1200}  # tiles that are out of view do not play
 TOKEN = "a-token-for-the-benchmark"
 
 
@@ -168,7 +169,8 @@ async def first_pictures_s(site):
         times_s = []
         for pause_s in (0, LINGER_S + 1, 0, LINGER_S + 1, 0):
             await asyncio.sleep(pause_s)
-            page = await open_page(browser, f"{site.url}/?token={TOKEN}&transport=webrtc")
+            link = f"{site.url}/?token={TOKEN}&transport=webrtc"
+            page = await open_page(browser, link, viewport=SCREEN)
             count = f"Object.keys(spy.firstPictureMs).length === {len(CAMERAS)}"
             await page.wait_for_function(f"() => {count}", polling=200)
             times_s.append(max((await page.evaluate("spy.firstPictureMs")).values()) / 1000)
