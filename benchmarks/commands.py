@@ -67,7 +67,7 @@ def files(folder: Path, _: argparse.Namespace) -> Iterator[Row]:
 
 
 def experts(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
-    clips = [film(folder / f"{people}.mp4", 720, people, "libx264") for people in (5, 50)]
+    clips = [film(folder / f"{people}.mp4", 720, people, "libx264", 6) for people in (5, 50)]
     for model in ("builtin", "parts", "silhouette", "hog", *filter(None, [options.yolox])):
         times_s = [timed("detect", c, "--model", model, "--out", folder / "out") for c in clips]
         yield f"`detect --model {Path(model).stem}`: 6 s of 5 and of 50 people", *times_s
@@ -75,7 +75,7 @@ def experts(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
 
 def reload(folder: Path, _: argparse.Namespace) -> Iterator[Row]:
     """From saving the file until every camera's records follow it. No actor may restart."""
-    clip, times_s = film(folder / "walk.mp4", 360, 1, "libx264"), []
+    clip, times_s = film(folder / "walk.mp4", 360, 1, "libx264", 6), []
     for count in (4, 40):
         (home := folder / str(count)).mkdir()
         site = {"camera_defaults": {"loop": True}, "cameras": cameras(count, str(clip))}

@@ -13,11 +13,13 @@ import cv2
 import numpy as np
 
 from passerby import Camera, Recording, Topology, analyse
+from passerby.pipeline.replay import BATCH_FRAMES
 from passerby.video.drawing.figures import POSES, Outfit, sprite
 from passerby.video.drawing.scenes import Figure, Scene
 from tests.video.clips import write
 
-FPS, SECONDS, SETTLE_S = 5, 6, 3
+FPS, SECONDS = 5, 10
+FIRST, LAST = 3 * BATCH_FRAMES - 1, 5 * BATCH_FRAMES - 1  # records come a batch at a time
 CASES = [(360, 5, "libx264"), (1080, 5, "libx264"), (2160, 5, "libx264"), (1080, 5, "libx265")]
 CASES += [(1080, people, "libx264") for people in (1, 20, 200)]
 OUTFITS = [Outfit((52, 50, 176), (84, 58, 42)), Outfit((92, 56, 36), (62, 60, 60))]
@@ -37,11 +39,11 @@ class Marcher:
         return Figure(sprite(self._outfit, 50, pose), tuple(feet), self._height_px)
 
 
-def film(path: Path, height: int, people: int, codec: str) -> Path:
+def film(path: Path, height: int, people: int, codec: str, seconds: int = SECONDS) -> Path:
     texture = np.random.default_rng(0).integers(150, 180, (18, 32, 3), np.uint8)
     ground = cv2.resize(texture, (height * 16 // 9, height))
     scene = Scene(lambda: ground, tuple(Marcher(n, people, height) for n in range(people)))
-    return write(path, [scene.draw(ground, n / FPS) for n in range(FPS * SECONDS)], FPS, codec)
+    return write(path, [scene.draw(ground, n / FPS) for n in range(FPS * seconds)], FPS, codec)
 
 
 def main() -> None:
@@ -55,7 +57,7 @@ def main() -> None:
             frames = list(Recording(Camera(source=str(path))))
             decode_ms = 1000 * (time.process_time() - started_s) / SECONDS
         timed = [(time.process_time(), r) for r in analyse(frames, "any", topology)]
-        (from_s, first), (to_s, last) = timed[SETTLE_S * FPS + 2], timed[-1]
+        (from_s, first), (to_s, last) = timed[FIRST], timed[LAST]
         analysis_ms = 1000 * (to_s - from_s) / (last.pts_s - first.pts_s)
         name, found = f"{height}p H.{codec[-3:]}", len(last.above(0.5).people)
         print(f"| {name} | {people} | {found} | {decode_ms:.0f} | {analysis_ms:.0f} |", flush=True)
