@@ -100,13 +100,12 @@ class Attention:
             self._scene, self._steering, self._owed = _Scene(frame), Steering(), True
         background = self._scene.background
         changes = background.update(frame.picture, pts_s)
-        everything = self._everything(size)
-        crops = everything
-        if len(changes) <= MAX_BLOBS and not self._owed:
-            crops = self._targeted(pts_s, changes, size)
+        if self._owed or len(changes) > MAX_BLOBS:
+            crops = self._everything(size)
+        elif crops := self._targeted(pts_s, changes, size):
             if not self.thrifty:
                 crops = sharpened(crops, STEADY_COST if self._steering.steady else UNSTEADY_COST)
-            crops = min(crops, everything, key=lambda each: sum(map(cost, each)))
+            crops = min(crops, self._everything(size), key=lambda each: sum(map(cost, each)))
         self._owed, self._chosen_s = False, pts_s
         self._empty = not len(changes) and not self._steering.known
         background.looked_at(crop.region for crop in crops)

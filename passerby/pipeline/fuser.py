@@ -1,7 +1,7 @@
 """One camera's fusion: answers in; records and steering out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -135,7 +135,7 @@ class Fuser:
     def _fuse(self, frame: JoinedFrame) -> None:
         settings = self.topology.fusion
         views = {pool: view for pool, view in frame.views.items() if pool != SEGMENTATION}
-        weights = {pool: self._batch.weights.get(pool, 1.0) for pool in views}
+        weights = self._weights(views)
         found = candidates(views, weights if settings.rule == "weighted" else None)
         shares = np.array([weights[expert] for expert in found.experts])
         plain = combine(found.votes, settings.rule, shares)
@@ -154,6 +154,10 @@ class Fuser:
         crops = [crop for view in views.values() for crop in view.crops]
         self._tracker.account(tracks, crops)
 
+    def _weights(self, experts: Iterable[str]) -> dict[str, float]:
+        """An edit may have removed a pool that has already voted."""
+        return {expert: self._batch.weights.get(expert, 1.0) for expert in experts}
+
     def _judge(self, tracks: Sequence[Track]) -> None:
         """The rule over each track's votes, each times its segmentation confidence (equation 3)."""
         if not tracks:
@@ -164,7 +168,7 @@ class Fuser:
         checks = [typical if t.segmentation is None else t.segmentation for t in tracks]
         votes = np.array([[track.votes.get(e, np.nan) for e in experts] for track in tracks])
         votes = votes * np.array(checks)[:, None]
-        shares = np.array([self._batch.weights.get(expert, 1.0) for expert in experts])
+        shares = np.array(list(self._weights(experts).values()))
         scores = combine(votes, settings.rule, shares, settings.min_matches)
         self._tracker.judge(tracks, scores.tolist(), checks)
 
