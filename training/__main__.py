@@ -17,24 +17,31 @@ from training.calibrate import calibrate
 from training.distil import Distiller
 from training.export import export
 from training.fit import fit
+from training.losses import collate
 from training.mosaics import Mosaics
 from training.net import PersonNet
+from training.resume import resume
 from training.stills import read_stills
-from training.teachers import ask_teachers, correct_labels
+from training.teachers import ask_teacher, correct_labels
+
+LEARNING_RATE = 2e-3
 
 
 def train(
     stills: Annotated[Path, typer.Argument(exists=True, help="A folder with labels.jsonl.")],
-    minutes: Annotated[float, typer.Option(min=0, help="0 exports the checkpoint in --work.")] = 74,
+    minutes: Annotated[float, typer.Option(min=0, help="0 exports the checkpoint in --work.")] = 75,
+    start: Annotated[
+        Path | None, typer.Option(help="A folder of exported nets to go on from.")
+    ] = None,
     yolox: Annotated[Path | None, typer.Option(help="yolox_nano.onnx, to save a download.")] = None,
     out: Annotated[Path, typer.Option(help="Where the nets and calibration go.")] = WEIGHTS,
     work: Annotated[
-        Path | None, typer.Option(help="Keeps the checkpoint and teachers' boxes.")
+        Path | None, typer.Option(help="Keeps the checkpoint and teacher's boxes.")
     ] = None,
     threads: int = 1,
     seed: int = 0,
 ) -> None:
-    """Trains, exports and calibrates the built-in nets. Downloads the backbone and the teachers."""
+    """Trains, exports and calibrates the built-in nets. Downloads the backbone, YOLOX and DETR."""
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
     torch.manual_seed(seed)
@@ -45,17 +52,16 @@ def train(
     def expert(model: str, path: Path | None = None) -> Expert:
         return load_expert(fetch(Detector(model=model, path=path, threads=threads)))
 
-    teachers = {"yolox": expert("yolox-nano", yolox), "detr": expert("detr-resnet-50")}
-    photographs = read_stills(stills, held_out=False)
-    edits = correct_labels(
-        photographs, ask_teachers(photographs, teachers, work / "teachers.jsonl")
-    )
+    teacher, photographs = expert("yolox-nano", yolox), read_stills(stills, held_out=False)
+    edits = correct_labels(photographs, ask_teacher(photographs, teacher, work / "teacher.json"))
     print(f"{len(photographs)} photographs; labels corrected: {dict(edits)}")
 
     mosaics, net, checkpoint = Mosaics(photographs, seed), PersonNet(), work / "net.pt"
     if minutes:
         distiller = Distiller(model_file(Detector(model="yolox-nano", path=yolox)))
-        fit(net, mosaics, distiller, minutes, checkpoint)
+        if start:
+            resume(net, start, collate([mosaics.draw()[0] for _ in range(48)]).pictures)
+        fit(net, mosaics, distiller, minutes, LEARNING_RATE / (2 if start else 1), checkpoint)
     net.load_state_dict(torch.load(checkpoint))
     export(net, mosaics, out)
 
@@ -63,8 +69,8 @@ def train(
         "builtin": expert("builtin", out / "detector-int8.onnx"),
         "parts": expert("parts", out / "parts-int8.onnx"),
         "hog": expert("hog"),
-        "yolox-nano": teachers["yolox"],
-        "detr-resnet-50": teachers["detr"],
+        "yolox-nano": teacher,
+        "detr-resnet-50": expert("detr-resnet-50"),
     }
     held_out = read_stills(stills, held_out=True)
     for name, auc in calibrate(experts, held_out, out / "calibration.json").items():

@@ -33,6 +33,19 @@ def recolour(picture: Pixels, random: Random) -> Pixels:
     return picture
 
 
+def darken(picture: Pixels, random: Random) -> Pixels:
+    """Leaves a little of the light, and much of the sensor's noise."""
+    height, width = picture.shape[:2]
+    light, grain = random.uniform(0.1, 0.4), random.uniform(0.03, 0.2)
+    noise = _NOISE[-height:, -width:]
+    dark = cv2.addWeighted(picture, light, noise, grain, 4, dtype=cv2.CV_8U)
+    for _ in range(random.randint(2, 12) if random.random() < 0.2 else 0):  # Rain, lit by infrared.
+        x, y = random.randrange(width), random.randrange(height)
+        end = (x + random.randint(-3, 3), y + random.randint(3, 12))
+        cv2.line(dark, (x, y), end, (random.randint(90, 230),) * 3, 1, cv2.LINE_AA)
+    return np.asarray(dark)
+
+
 def degrade(picture: Pixels, random: Random) -> Pixels:
     """Applies some of low resolution, motion blur, sharpening, sensor noise and compression."""
     height, width = picture.shape[:2]

@@ -15,7 +15,6 @@ from training.mosaics import Mosaics, Tile
 from training.net import PersonNet
 
 MOSAICS_PER_STEP = 10
-LEARNING_RATE = 2e-3
 PRETRAINED_RATE_SHARE = 0.4
 WEIGHT_DECAY = 0.05
 WARM_UP_STEPS = 150
@@ -60,7 +59,12 @@ def _note_mistakes(mosaics: Mosaics, tiles: list[list[Tile]], output: Tensor, ba
 
 
 def fit(
-    net: PersonNet, mosaics: Mosaics, distiller: Distiller, minutes: float, checkpoint: Path
+    net: PersonNet,
+    mosaics: Mosaics,
+    distiller: Distiller,
+    minutes: float,
+    learning_rate: float,
+    checkpoint: Path,
 ) -> None:
     """Trains for `minutes` and saves the averaged net as it goes and at the end."""
     for module in (net, distiller):
@@ -74,12 +78,14 @@ def fit(
         step += 1
         rate = min(1, step / WARM_UP_STEPS) * (0.51 + 0.49 * math.cos(math.pi * progress))
         for group in optimiser.param_groups:
-            group["lr"] = LEARNING_RATE * rate * group["share"]
+            group["lr"] = learning_rate * rate * group["share"]
         scenes, tiles = zip(*(mosaics.draw() for _ in range(MOSAICS_PER_STEP)), strict=True)
         batch = collate(list(scenes))
         with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             features = net.trunk(batch.pictures.to(torch.bfloat16 if bfloat16 else torch.float32))
             boxes, parts = net.detector(features[0]), net.parts(features[0])
+            if step < WARM_UP_STEPS:  # The adapters start at random, and would upset the trunk.
+                features = (features[0].detach(), features[1].detach())
             imitation = distiller(batch.pictures, features)
         losses = torch.stack([detection_loss(boxes, batch), parts_loss(parts, batch), imitation])
         optimiser.zero_grad()

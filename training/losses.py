@@ -33,19 +33,22 @@ def collate(scenes: list[Scene]) -> Batch:
     height, width = (side // 4 for side in scenes[0].mask.shape)
     people = np.zeros((len(scenes), max(1, *(len(s.people) for s in scenes)), 4), np.float32)
     maps = np.zeros((len(scenes), 4, height, width), np.float32)
-    weights = np.ones_like(maps)
+    weights, labelled = np.ones_like(maps), np.empty_like(maps[:, 0])
     for i, scene in enumerate(scenes):
         people[i, : len(scene.people)] = scene.people
         for left, top, right, bottom in (scene.ignore / 4 + (0, 0, 1, 1)).astype(int).tolist():
             weights[i, :, top:bottom, left:right] = 0
+        labelled[i] = weights[i, 0]
         weights[i, 3] *= scene.mask[2::4, 2::4] != MASK_UNKNOWN
         maps[i, 3] = cv2.resize(scene.mask, (width, height), interpolation=cv2.INTER_AREA) / 255
         for left, top, right, bottom in (scene.people / 4).tolist():
+            if right - left > bottom - top:  # Bands say nothing of someone who is not upright.
+                weights[i, :3, round(top) : round(bottom), round(left) : round(right)] = 0
             for part, band in enumerate(PART_BANDS):
                 first, last = (round(top + edge * (bottom - top)) for edge in band)
                 maps[i, part, first:last, round(left) : round(right)] = 1
     targets, map_weights = torch.from_numpy(maps), torch.from_numpy(weights)
-    counted = functional.avg_pool2d(map_weights[:, 0], 2).flatten(1) > 0.6
+    counted = functional.avg_pool2d(torch.from_numpy(labelled), 2).flatten(1) > 0.6
     occupied = functional.max_pool2d(targets[:, :3].amax(1), 4, 2, 1).flatten(1) > 0
     pictures = torch.from_numpy(np.stack([scene.picture for scene in scenes])).permute(0, 3, 1, 2)
     return Batch(

@@ -12,15 +12,25 @@ import numpy as np
 from passerby.experts.expert import GREY
 from passerby.experts.shipped import PERSON_PX
 from training.degrade import degrade, recolour
-from training.scenes import MASK_UNKNOWN, Scene, cut_out_people, paste_crowd, paste_obstacle
-from training.stills import Corners, Pixels, Still, areas
+from training.scenes import (
+    MASK_UNKNOWN,
+    Scene,
+    cut_out_people,
+    paste_crowd,
+    paste_fallen,
+    paste_obstacle,
+)
+from training.stills import Corners, Pixels, Still, areas, sizes
 
 SIZE_SPREAD = 0.4  # Of the logarithm of a person's size.
 SMALLEST_PX, LARGEST_PX = 20, 176  # People outside this range count neither way.
 MOST_ENLARGEMENT = 2.0
 LEAST_VISIBLE = 0.4  # Of a person cut by a seam.
 HEIGHT, WIDTH = 192, 256
-BACKGROUND_SHARE, MISTAKE_SHARE, CROWD_SHARE, OBSTACLE_SHARE = 0.22, 0.14, 0.3, 0.4
+GIANT_PX = 230  # The limbs of anyone larger count as background, so that they get no box.
+BACKGROUND_SHARE, MISTAKE_SHARE, OTHERS_SHARE, GIANT_SHARE = 0.11, 0.16, 0.1, 0.03
+PEDESTRIAN_SHARE = 0.5  # Of the crops of people. The rest take every posture alike.
+CROWD_SHARE, OBSTACLE_SHARE, FALLEN_SHARE, TURNED_SHARE = 0.25, 0.35, 0.07, 0.14
 
 
 class Place(NamedTuple):
@@ -41,10 +51,6 @@ class Tile(NamedTuple):
     homography: np.ndarray
 
 
-def _sizes(boxes: Corners) -> np.ndarray:
-    return np.asarray(np.maximum(boxes[:, 3] - boxes[:, 1], 1.2 * (boxes[:, 2] - boxes[:, 0])))
-
-
 def _pedestrian_weight(still: Still, box: Corners) -> float:
     """Favours upright, whole people who have enough pixels."""
     width, height = box[2:] - box[:2]
@@ -55,7 +61,13 @@ def _pedestrian_weight(still: Still, box: Corners) -> float:
     return float(upright * whole * min(1, height / 56))
 
 
-def _warp_boxes(boxes: Corners, homography: np.ndarray) -> Corners:
+def _anyone_weight(still: Still, box: Corners) -> float:
+    """Favours people who have enough pixels, and the few who are wider than tall."""
+    width, height = box[2:] - box[:2]
+    return float(min(1, max(width, height) / 110) ** 2 * (1.6 if width > height else 1))
+
+
+def warp_boxes(boxes: Corners, homography: np.ndarray) -> Corners:
     """Follows the middle of each side: the corners of a tilted box would make it too loose."""
     if not len(boxes):
         return boxes
@@ -68,7 +80,8 @@ def _warp_boxes(boxes: Corners, homography: np.ndarray) -> Corners:
 class Mosaics:
     """An endless source of augmented mosaics that returns to the places where the net was wrong."""
 
-    def __init__(self, stills: list[Still], seed: int) -> None:
+    def __init__(self, stills: list[Still], seed: int, turned_share: float = TURNED_SHARE) -> None:
+        self._turned_share = turned_share
         self._stills = stills
         self._random = Random(seed)
         self._pyramids = [self._pyramid(still.picture) for still in stills]
@@ -77,8 +90,11 @@ class Mosaics:
             still.picture for still in stills if not len(still.people) + len(still.ignore)
         ]
         self._people = [(i, box) for i, still in enumerate(stills) for box in still.people]
-        weights = (_pedestrian_weight(stills[i], box) for i, box in self._people)
-        self._cumulative_weights = list(accumulate(weights))
+        self._pedestrians, self._anyone = (
+            list(accumulate(weight(stills[i], box) for i, box in self._people))
+            for weight in (_pedestrian_weight, _anyone_weight)
+        )
+        self._others = [(i, box) for i, still in enumerate(stills) for box in still.others]
         self._mistakes: deque[Place] = deque(maxlen=3000)
 
     @staticmethod
@@ -96,7 +112,7 @@ class Mosaics:
         mask = np.zeros((HEIGHT, WIDTH), np.uint8)
         people, ignore, tiles = [], [], []
         gap, split = random.choice((0, 2, 2, 4, 4, 8)), random.randint(64, HEIGHT - 64)
-        rows = [(0, HEIGHT)] if random.random() < 0.3 else [(0, split), (split + gap, HEIGHT)]
+        rows = [(0, HEIGHT)] if random.random() < 0.15 else [(0, split), (split + gap, HEIGHT)]
         for top, bottom in rows:
             left = 0
             while left < WIDTH - 24:
@@ -104,7 +120,7 @@ class Mosaics:
                 rows_px, columns_px = self._stills[place.still].picture.shape[:2]
                 width = min(random.randint(48, 220), int(columns_px * place.scale), WIDTH - left)
                 height = min(bottom - top, int(rows_px * place.scale))
-                scene, homography = self._crop(place, width, height)
+                scene, homography = self.crop(place, width, height)
                 window = np.s_[top : top + height, left : left + width]
                 picture[window], mask[window] = scene.picture, scene.mask
                 people.append(scene.people + np.array([left, top] * 2, np.float32))
@@ -130,19 +146,33 @@ class Mosaics:
             return place._replace(
                 scale=float(np.clip(place.scale * random.uniform(0.85, 1.15), 0.25, 2))
             )
-        if kind < MISTAKE_SHARE + BACKGROUND_SHARE:
+        kind -= MISTAKE_SHARE
+        if kind < BACKGROUND_SHARE:
             index = random.randrange(len(self._stills))
             height, width = self._stills[index].picture.shape[:2]
             scale = max(2 ** random.uniform(-1.7, 0.7), row_px / height)
             return Place(index, random.uniform(0, width), random.uniform(0, height), scale)
-        for _ in range(4):  # Prefers a photograph that fills the row.
-            index, box = random.choices(self._people, cum_weights=self._cumulative_weights)[0]
-            size = min(max(random.lognormvariate(math.log(PERSON_PX), SIZE_SPREAD), 26), 150)
-            if row_px == HEIGHT:
-                size = min(size * 1.25, 160)
-            scale = min(min(size, row_px * 1.1) / float(_sizes(box[None])[0]), MOST_ENLARGEMENT)
-            if len(self._stills[index].picture) * scale > 0.8 * row_px:
+        kind -= BACKGROUND_SHARE
+        if kind < OTHERS_SHARE and self._others:
+            return self._place_of(*random.choice(self._others), row_px)
+        if kind > 1 - MISTAKE_SHARE - BACKGROUND_SHARE - GIANT_SHARE:
+            index, box = random.choices(self._people, cum_weights=self._anyone)[0]
+            scale = min(random.uniform(GIANT_PX, 400) / sizes(box[None])[0], MOST_ENLARGEMENT)
+            return Place(index, random.uniform(*box[::2]), random.uniform(*box[1::2]), scale)
+        walking = random.random() < PEDESTRIAN_SHARE
+        for _ in range(4 if walking else 2):  # Prefers a photograph that fills the row.
+            weights = self._pedestrians if walking else self._anyone
+            place = self._place_of(*random.choices(self._people, cum_weights=weights)[0], row_px)
+            if len(self._stills[place.still].picture) * place.scale > 0.8 * row_px:
                 break
+        return place
+
+    def _place_of(self, index: int, box: Corners, row_px: int) -> Place:
+        """Centres a box, at about the size at which the product shows a person."""
+        size = min(max(self._random.lognormvariate(math.log(PERSON_PX), SIZE_SPREAD), 26), 150)
+        if row_px == HEIGHT:
+            size = min(size * 1.25, 160)
+        scale = min(min(size, row_px * 1.1) / max(float(sizes(box[None])[0]), 1), MOST_ENLARGEMENT)
         return Place(index, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, max(scale, 0.1))
 
     def _viewpoint(self, place: Place, width: int, height: int) -> np.ndarray:
@@ -156,6 +186,8 @@ class Mosaics:
                 min(max(at + random.uniform(-play, play) * 2 * reach, reach), limit - reach)
             )
         stretch, angle = random.uniform(0.9, 1.12), random.gauss(0, 0.05)
+        if random.random() < self._turned_share:  # Few photographs show anyone bending or lying.
+            angle = random.choice((-1, 1)) * random.triangular(0.3, 2.0, math.pi / 2)
         scale_x = place.scale * stretch * random.choice((-1, 1))
         scale_y = place.scale / stretch**0.5
         keystone = random.uniform(-0.0003, 0.0018) if random.random() < 0.4 else 0
@@ -167,7 +199,8 @@ class Mosaics:
             to_tile @ tilt @ view @ [[1, 0, -centre[0]], [0, 1, -centre[1]], [0, 0, 1]]
         )
 
-    def _crop(self, place: Place, width: int, height: int) -> tuple[Scene, np.ndarray]:
+    def crop(self, place: Place, width: int, height: int) -> tuple[Scene, np.ndarray]:
+        """One augmented tile, and the homography that took its photograph there."""
         random, still = self._random, self._stills[place.still]
         homography = self._viewpoint(place, width, height)
         level = int(np.clip(-math.log2(place.scale) + random.uniform(-0.2, 0.4), 0, 2))
@@ -186,19 +219,26 @@ class Mosaics:
         if still.mask is not None:
             mask = warp(still.mask, 1, cv2.INTER_NEAREST, 0)
         limits = np.array([width, height] * 2, np.float32)
-        whole = _warp_boxes(still.people, homography)
+        whole = warp_boxes(still.people, homography)
         people = whole.clip(0, limits)
-        ignore = _warp_boxes(still.ignore, homography).clip(0, limits)
+        ignore = warp_boxes(still.ignore, homography).clip(0, limits)
         inside = areas(people) > 0
-        whole, sizes = whole[inside], _sizes(people[inside])
+        whole, shown_px = whole[inside], sizes(people[inside])
         scene = Scene(picture, mask, people[inside], ignore[areas(ignore) > 0])
         cut = areas(scene.people) < LEAST_VISIBLE * areas(whole)
-        tiny = (sizes < SMALLEST_PX) | (sizes < 14 * place.scale)
-        scene.set_aside(cut | tiny | (_sizes(whole) > LARGEST_PX))
+        tiny = (shown_px < SMALLEST_PX) | (shown_px < 14 * place.scale)
+        # A giant's head and shoulders look like a caller at a doorbell, so they count neither way.
+        giant = (sizes(whole) > GIANT_PX) & (whole[:, 3] - whole[:, 1] > whole[:, 2] - whole[:, 0])
+        chest = whole[giant, 1] + 0.45 * (whole[giant, 3] - whole[giant, 1])
+        scene.people[giant, 3] = chest.clip(scene.people[giant, 1], height)
+        scene.set_aside(cut | tiny | (sizes(whole) > LARGEST_PX))
+        scene.ignore = scene.ignore[areas(scene.ignore) > 0]
 
         person_px = min(max(random.lognormvariate(math.log(PERSON_PX), 0.3), 30), 1.1 * height)
         if height > 32 and random.random() < CROWD_SHARE:
             paste_crowd(scene, self._cutouts, person_px, random)
+        if height > 32 and random.random() < FALLEN_SHARE:
+            paste_fallen(scene, random.choice(self._cutouts), person_px, random)
         if random.random() < OBSTACLE_SHARE:
             for _ in range(random.randint(1, 2)):
                 paste_obstacle(scene, random.choice(self._empty), person_px, random)

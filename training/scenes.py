@@ -1,5 +1,6 @@
 """A training picture with its labels, and the people and obstacles that are pasted into it."""
 
+import math
 from dataclasses import dataclass
 from random import Random
 
@@ -102,10 +103,36 @@ def paste_crowd(scene: Scene, cutouts: list[Pixels], person_px: float, random: R
         if random.random() < 0.5:
             cutout = np.asarray(cv2.flip(cutout, 1))
         _dress(cutout, random)
-        box = _paste(scene, cutout, round(centre - wide / 2), round(y), 255)
-        scene.people = np.concatenate([scene.people, box])
-        if len(box) and areas(box)[0] < 0.5 * wide * tall:
-            scene.set_aside(np.arange(len(scene.people)) == len(scene.people) - 1)
+        _paste_person(scene, cutout, round(centre - wide / 2), round(y))
+
+
+def paste_fallen(scene: Scene, source: Pixels, person_px: float, random: Random) -> None:
+    """Lays a person on the ground of an upright scene, in any direction, and foreshortened."""
+    angle = random.choice((-1, 1)) * random.triangular(0.7, math.pi, math.pi / 2)
+    cos, sin, side = math.cos(angle), math.sin(angle), 2 * len(source)
+    turn = np.diag([1, random.uniform(0.6, 1)]) @ [[cos, -sin], [sin, cos]] @ np.diag([1.15, 1])
+    shift = side / 2 - turn @ [source.shape[1] / 2, len(source) / 2]
+    cutout = source.copy()
+    _dress(cutout, random)
+    turned = cv2.warpAffine(cutout, np.c_[turn, shift], (side, side))
+    x, y, wide, tall = cv2.boundingRect(turned[..., 3])
+    scale = person_px / max(wide, tall)
+    turned = cv2.resize(
+        turned[y : y + tall, x : x + wide], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA
+    )
+    height, width = scene.mask.shape
+    left, top = (
+        random.randint(0, max(0, room))
+        for room in np.subtract((width, height), turned.shape[1::-1])
+    )
+    _paste_person(scene, np.asarray(turned), left, top)
+
+
+def _paste_person(scene: Scene, cutout: Pixels, x: int, y: int) -> None:
+    box = _paste(scene, cutout, x, y, 255)
+    scene.people = np.concatenate([scene.people, box])
+    if len(box) and areas(box)[0] < 0.5 * cutout.shape[0] * cutout.shape[1]:
+        scene.set_aside(np.arange(len(scene.people)) == len(scene.people) - 1)
 
 
 def _outline(kind: str, width: int, height: int, random: Random) -> Pixels:

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
@@ -24,6 +24,8 @@ class Still:
     people: Corners
     ignore: Corners
     mask: Pixels | None
+    others: Corners = field(default_factory=lambda: corners([]))
+    """Things that are not people, such as bottles, chairs and animals."""
 
 
 def corners(boxes: object) -> Corners:
@@ -45,6 +47,11 @@ def areas(boxes: Corners) -> NDArray[np.float32]:
     return np.asarray((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]))
 
 
+def sizes(boxes: Corners) -> NDArray[np.float32]:
+    """The longer side of each box, which is a person's size whichever way they lie."""
+    return np.asarray((boxes[:, 2:] - boxes[:, :2]).max(axis=1))
+
+
 def read_stills(folder: Path, *, held_out: bool) -> list[Still]:
     """The photographs to train on, or those kept back for validation and calibration."""
     stills = []
@@ -59,5 +66,6 @@ def read_stills(folder: Path, *, held_out: bool) -> list[Still]:
         elif not label["people"]:
             mask = np.zeros(picture.shape[:2], np.uint8)
         people, ignore = corners(label["people"]), corners(label["ignore"])
-        stills.append(Still(label["image"], picture, people, ignore, mask))
+        others = corners([other["box"] for other in label.get("others", ())])
+        stills.append(Still(label["image"], picture, people, ignore, mask, others))
     return stills

@@ -19,9 +19,13 @@ def still(name, people):
 def test_boxes_and_masks_follow_the_pixels_through_a_mosaic(monkeypatch):
     monkeypatch.setattr(mosaics, "OBSTACLE_SHARE", 0)
     monkeypatch.setattr(mosaics, "CROWD_SHARE", 0)
+    monkeypatch.setattr(mosaics, "FALLEN_SHARE", 0)
     for change in ("recolour", "degrade"):
         monkeypatch.setattr(mosaics, change, lambda picture, _: picture)
-    source, checked = mosaics.Mosaics([still("a", [PERSON]), still("b", [])], seed=0), 0
+    source, checked = (
+        mosaics.Mosaics([still("a", [PERSON]), still("b", [])], seed=0, turned_share=0),
+        0,
+    )
     for _ in range(20):
         scene, _ = source.draw()
         white = scene.picture[..., 0] > 200
@@ -36,13 +40,15 @@ def test_boxes_and_masks_follow_the_pixels_through_a_mosaic(monkeypatch):
     assert checked > 20
 
 
-def test_teachers_set_aside_what_neither_sees_and_add_what_both_see():
-    smudge, missed, doubtful = [10, 10, 9, 20], [200, 40, 30, 90], [250, 40, 30, 90]
-    photograph = still("a", [PERSON, smudge])
-    opinions = {
-        "yolox": [[*PERSON, 0.8], [*missed, 0.7]],
-        "detr": [[*missed, 0.99], [*doubtful, 0.9]],
-    }
-    correct_labels([photograph], {"a": opinions})
-    assert photograph.people.tolist() == corners([PERSON, missed]).tolist()
-    assert photograph.ignore.tolist() == corners([smudge, doubtful]).tolist()
+def test_the_teacher_sets_aside_smudges_and_unlabelled_people_but_not_someone_in_bed():
+    smudge, in_bed, missed, dog = (
+        [10, 10, 9, 20],
+        [0, 150, 140, 40],
+        [200, 40, 30, 90],
+        [250, 40, 30, 90],
+    )
+    photograph = still("a", [PERSON, smudge, in_bed])
+    photograph.others = corners([dog])
+    correct_labels([photograph], {"a": [[*PERSON, 0.8], [*missed, 0.7], [*dog, 0.7]]})
+    assert photograph.people.tolist() == corners([PERSON, in_bed]).tolist()
+    assert photograph.ignore.tolist() == corners([smudge, missed]).tolist()
