@@ -25,8 +25,8 @@ detectors:                    # pools of replicas, shared by all cameras
     model: builtin            # the net that comes with Passerby
     when: always              # sees every frame in which something has changed
     replicas: {min: 1, max: 8}    # grows and shrinks with the load
-  parts:
-    model: parts              # finds a head above a trunk above legs
+  verifier:
+    model: verifier           # a second opinion, from a net that shares nothing with the first
     when: doubt               # sees only new and uncertain tracks
 
 segmentation:                 # checks each box against where people may be at all

@@ -26,7 +26,7 @@ def play(name: str, topology: Topology, dispatch: Dispatch) -> Parcels[str | Non
         if dispatch.orders.stop:
             return None
     for batch, refs, frames in replay(recording, dispatch.lookout, dispatch.pools.send):
-        count += len(frames)
+        count += len(batch.stamps)
         replies = dispatch.pools.insist(refs)
         feedback = yield from dispatch.hand_over(batch, replies, vitals(Health("live")), frames)
         dispatch.lookout.steer(feedback.steering, frames)

@@ -35,6 +35,16 @@ def share_inside(box: Box, other: Box) -> float:
     return width * height / (box[2] * box[3]) if width > 0 and height > 0 else 0.0
 
 
+def overlap(a: Box, b: Box) -> float:
+    """The share of the smaller of two boxes that lies in the other."""
+    return max(share_inside(a, b), share_inside(b, a))
+
+
+def same_place(a: Box, b: Box) -> bool:
+    """Whether two boxes each cover about two thirds of the other."""
+    return min(share_inside(a, b), share_inside(b, a)) >= 0.65
+
+
 def paired_intersections(a: Boxes, b: Boxes) -> Floats:
     """The area that each box of `a` shares with the box of `b` in its position. Broadcasts."""
     width, height = (

@@ -12,7 +12,7 @@ class Crop:
 
     region: Region
     person_px: float
-    """How tall a person there is expected to be."""
+    """The longer side of the box that a person there is expected to have."""
 
 
 @message
@@ -40,6 +40,8 @@ class Doubt:
     track: int
     pts_s: float
     box: Box
+    held: bool = False
+    """No detector found this box: it is the shape by which the track is held."""
 
 
 @message
@@ -72,6 +74,10 @@ class View:
     """For each person, the colour of a few bands from head to feet."""
     patches: tuple[Patch, ...] = ()
     """The segmentation's answer."""
+    appearances: Floats | None = None
+    """The verifier's features for each person."""
+    upright_only: bool = False
+    """The expert knows only whole, upright people."""
 
 
 @message
@@ -99,6 +105,9 @@ class Stamp:
     """Until its record is due. Nodes' clocks differ, so no absolute deadline travels."""
     alone: bool = False
     """A photograph, which other frames say nothing about."""
+    shapes: Image | None = None
+    """A small mask of what stands out from the empty scene, with its rows packed into bits. None
+    if nothing has changed, or if everything has."""
 
 
 @message

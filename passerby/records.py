@@ -25,6 +25,8 @@ class Person:
     """None until the segmentation has seen this track."""
     pending: bool = False
     """A second opinion on this track is due, and has not come or timed out yet."""
+    statue: bool = False
+    """The tracker knows this for something that has stood here before and never moved."""
 
 
 @message

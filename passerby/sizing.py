@@ -20,10 +20,11 @@ _QUIET_FRAME_S = 0.0003
 """Keeping the background up to date."""
 _BUSY_FRAME_S = 0.0025
 """That, and cropping, sending, fusing and tracking."""
-_DOUBTS_PER_S = 1.0
+_DOUBTS_PER_S = 0.5
 _BUSY_MOSAIC = (4.0, 1.6)
 """The width and height, in person heights, of the crops around four people."""
 _WHOLE_FRAME_PX = (640, 480)
+_CLOSE_UP_PX = (68, 140)
 _TIMING_S = 0.15
 
 
@@ -37,7 +38,8 @@ class Cores(NamedTuple):
 def time_look(look: Callable[[Image], object], traits: Traits) -> float:
     """The CPU seconds that an expert or segmenter spends on one frame of a busy camera."""
     mosaic_px = tuple(round(side * traits.person_px) for side in _BUSY_MOSAIC)
-    size = traits.size_px or (mosaic_px if traits.sees == "crops" else _WHOLE_FRAME_PX)
+    sizes = {"crops": mosaic_px, "boxes": _CLOSE_UP_PX}
+    size = traits.size_px or sizes.get(traits.sees, _WHOLE_FRAME_PX)
     scene = SCENES["plaza"]
     background = scene.place()
     image = scene.draw(background, 0)

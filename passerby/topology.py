@@ -42,7 +42,7 @@ def _require(names: Collection[str], known: Collection[str], what: str, *at: str
 
 
 def _default_detectors() -> dict[str, Detector]:
-    return {"builtin": Detector(model="builtin"), "parts": Detector(model="parts", when="doubt")}
+    return {"builtin": Detector(model="builtin"), "verifier": Detector(model="verifier")}
 
 
 class Topology(Section):

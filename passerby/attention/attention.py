@@ -21,7 +21,7 @@ from passerby.attention.crops import (
     similar,
     whole,
 )
-from passerby.detections import Box, Boxes, as_boxes, intersections
+from passerby.detections import Box, Boxes, Image, as_boxes, intersections
 from passerby.messages import Crop, Steering, Whereabouts
 from passerby.video.frames import Frame
 
@@ -48,6 +48,7 @@ class Choice:
     changes: Boxes
     still: bool
     """Nothing has changed since the last look."""
+    shapes: Image | None = None
 
 
 class Attention:
@@ -99,7 +100,8 @@ class Attention:
         if self._scene is None or self._scene.background.size != size:
             self._scene, self._steering, self._owed = _Scene(frame), Steering(), True
         background = self._scene.background
-        changes = background.update(frame.picture, pts_s)
+        settled = (person.box for person in self._steering.known if person.settled)
+        changes = background.update(frame.picture, pts_s, settled)
         if self._owed or len(changes) > MAX_BLOBS:
             crops = self._everything(size)
         elif crops := self._targeted(pts_s, changes, size):
@@ -112,11 +114,11 @@ class Attention:
         # A sweep is slow, so it waits for a batch's newest frame, which has the latest deadline.
         every_s = (THRIFTY_SWEEP_S if self.thrifty else SWEEP_S) if newest else math.inf
         crops = crops + self._scene.sweep(pts_s, every_s * self._pace)
-        return Choice(crops, changes, still=not crops)
+        return Choice(crops, changes, not crops, background.shapes() if len(changes) else None)
 
     def _everything(self, size: Size) -> list[Crop]:
         """A whole-frame look. Where the people are small, it is made at their scale."""
-        heights = [person.box[3] for person in self._steering.known if person.settled]
+        heights = [max(person.box[2:]) for person in self._steering.known if person.settled]
         person_px = min(median(heights) if heights else math.inf, size[1] / USUAL)
         return [whole(size, max(person_px, size[1] / FAR)), whole(size, size[1] / NEAR)]
 
@@ -128,19 +130,19 @@ class Attention:
         touching = intersections(changes, places) > 0
         crops = []
         for blob, touched in zip(changes.tolist(), touching, strict=True):
-            known_px = places[touched, 3].tolist()
+            known_px = places[touched, 2:].max(axis=1).tolist()
             crops += [around(blob, px, size) for px in self._heights_in(blob, known_px, size)]
         stirred = np.any(touching, axis=0).tolist()
         for person, place, stirs in zip(known, places.tolist(), stirred, strict=True):
             if 0 < place[0] + place[2] / 2 < size[0] and self._is_due(person, pts_s, stirs):
                 self._checked_s[person.track] = pts_s
-                crops.append(around(place, place[3], size))
+                crops.append(around(place, max(place[2:]), size))
         return merged(crops)
 
     def _is_due(self, person: Whereabouts, pts_s: float, stirs: bool) -> bool:
         """Whether a track needs a crop of its own. A walker's blob places it better."""
         if stirs:
-            return math.hypot(*person.velocity) < WALKING * person.box[3]
+            return math.hypot(*person.velocity) < WALKING * max(person.box[2:])
         checked_s = max(person.pts_s, self._checked_s.get(person.track, -math.inf))
         return pts_s - checked_s >= (RECHECK_S if person.settled else UNSETTLED_RECHECK_S)
 
@@ -153,13 +155,13 @@ class Attention:
         upright = height >= MIN_BLOB_PX and height > 1.3 * width
         if not known_px:
             if height > size[1] / USUAL and not upright:
-                return [height, height / 2.2]
+                return [max(height, width / 1.25), height / 2.2]
             if height > IN_FILE * width and width > PERSON_WIDTH * MIN_PERSON_PX:
                 return [height, width / PERSON_WIDTH]
-            return [height] if upright or height >= 2 * MIN_BLOB_PX else []
+            return [max(height, width / 1.25)] if upright or height >= 2 * MIN_BLOB_PX else []
         # Of several people, the smaller lose more by being shown at the wrong scale.
         likely_px = max(min(known_px), median(known_px) / 1.25)
-        if height < LIMB * likely_px:
+        if max(height, width / 2) < LIMB * likely_px:
             return [height] if upright and len(known_px) == 1 else []
         return [likely_px, height] if height > 2.2 * likely_px else [likely_px]
 

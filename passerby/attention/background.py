@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from passerby.detections import Boxes, Image, as_boxes
+from passerby.attention.shapes import find_shapes
+from passerby.detections import Box, Boxes, Image, as_boxes
 from passerby.video.frames import Picture, Region
 
 CELLS = 40_000  # about 230×170: a person a thirtieth of the picture's height still shows
@@ -41,24 +42,33 @@ class Background:
         self._flicker = np.zeros_like(self._scene)
         self._threshold: Image = np.full_like(self._now, MIN_CONTRAST)
         self._learnt_s = pts_s
+        self._relit = False
 
-    def update(self, picture: Picture, pts_s: float) -> Boxes:
-        """The blobs of this picture that need a look, in its pixels."""
+    def update(self, picture: Picture, pts_s: float, people: Iterable[Box] = ()) -> Boxes:
+        """Returns the blobs that need a look, in pixels. `people` never join the empty scene."""
         before, self._now = self._now, picture.grey(self._cells)
         changed = self._differs(self._seen)
         still = cv2.countNonZero(changed) < MIN_CHANGED_CELLS
         blobs = as_boxes(()) if still else self._blobs(changed)
         if pts_s - self._learnt_s >= RELEARN_S:
-            self._learn(before, pts_s)
+            self._learn(before, pts_s, people)
         return blobs
+
+    def shapes(self) -> Image | None:
+        """Returns what stands out in the latest picture, as `find_shapes` does."""
+        found = find_shapes(self._now, self._scene, self._threshold)
+        self._relit = found is None
+        return found
 
     def looked_at(self, regions: Iterable[Region]) -> None:
         """Takes those parts of the latest picture as seen."""
-        across, down = self._cell_px[:2].tolist()
-        for x, y, width, height in regions:
-            rows = slice(int(y / down), math.ceil((y + height) / down))
-            columns = slice(int(x / across), math.ceil((x + width) / across))
-            self._seen[rows, columns] = self._now[rows, columns]
+        for cells in map(self._cells_of, regions):
+            self._seen[cells] = self._now[cells]
+
+    def _cells_of(self, box: Box) -> tuple[slice, slice]:
+        (x, y, width, height), (across, down) = box, self._cell_px[:2].tolist()
+        rows = slice(max(int(y / down), 0), max(math.ceil((y + height) / down), 0))
+        return rows, slice(max(int(x / across), 0), max(math.ceil((x + width) / across), 0))
 
     def _differs(self, reference: Image) -> Image:
         return cv2.compare(cv2.absdiff(self._now, reference), self._threshold, cv2.CMP_GT)
@@ -75,14 +85,18 @@ class Background:
         ]
         return as_boxes(blobs) * self._cell_px
 
-    def _learn(self, before: Image, pts_s: float) -> None:
+    def _learn(self, before: Image, pts_s: float, people: Iterable[Box]) -> None:
         rate = 1 - math.exp((self._learnt_s - pts_s) / MEMORY_S)
         self._learnt_s = pts_s
         flicker = np.minimum(cv2.absdiff(self._now, before), FLICKER_CAP)
         cv2.accumulateWeighted(flicker, self._flicker, rate / 2)
         self._threshold = cv2.convertScaleAbs(self._flicker, alpha=RESTLESSNESS, beta=MIN_CONTRAST)
+        if self._relit:  # The old scene says nothing in this light.
+            self._scene, self._relit = self._now.astype(np.float32), False
         # What stands out is learnt slowly, so that a passer-by leaves no trail in the scene.
         calm = cv2.bitwise_not(self._differs(cv2.convertScaleAbs(self._scene)))
-        cv2.accumulateWeighted(self._now, self._scene, rate * 2 / (1 + rate), calm)
         resting = (flicker < RESTING).view(np.uint8)
+        for cells in map(self._cells_of, people):
+            calm[cells] = resting[cells] = 0
+        cv2.accumulateWeighted(self._now, self._scene, rate * 2 / (1 + rate), calm)
         cv2.accumulateWeighted(self._now, self._scene, rate / 2, resting)

@@ -10,6 +10,8 @@ Size = tuple[int, int]
 
 SIDE_MARGIN = 0.2  # of the person's height: context for the detector, and room to move
 END_MARGIN = 0.16
+CLOSE_UP_MARGIN = 0.12
+LYING = 1.3  # a box this many times wider than tall holds nobody upright
 PERSON_WIDTH = 0.35  # of the person's height
 MIN_PERSON_PX = 20  # enlarging anything smaller shows a detector nothing more
 MAX_SHARPENING = 1.35  # any more, and people are too large for the detectors
@@ -18,10 +20,23 @@ SIMILAR = 1.5  # heights within this ratio can share a crop
 
 def around(box: Box, person_px: float, size: Size, margin: float = 1.0) -> Crop:
     """A crop that holds any person of that height of whom the box is a part."""
-    x, y, width, height = box
+    width, height = box[2:]
     person_px = max(person_px, MIN_PERSON_PX)
     side = SIDE_MARGIN * margin * person_px + max(0.0, PERSON_WIDTH * person_px - width) / 2
-    end = END_MARGIN * margin * person_px + max(0.0, person_px - height) * 0.7
+    # Someone who lies is as long as they would be tall, and needs no room above and below.
+    short = person_px - (width if LYING * height < width < 1.3 * person_px else height)
+    end = END_MARGIN * margin * person_px + max(0.0, short) * 0.7
+    return _padded(box, side, end, person_px, size)
+
+
+def close_up(box: Box, size: Size) -> Crop:
+    """A crop of one box, with just enough around it to show whether a body goes on beyond it."""
+    person_px = max(box[2], box[3], MIN_PERSON_PX)
+    return _padded(box, CLOSE_UP_MARGIN * person_px, CLOSE_UP_MARGIN * person_px, person_px, size)
+
+
+def _padded(box: Box, side: float, end: float, person_px: float, size: Size) -> Crop:
+    x, y, width, height = box
     left, top = _even(x - side, size[0] - 2), _even(y - end, size[1] - 2)
     right = min(size[0], max(left + 2, math.ceil((x + width + side) / 2) * 2))
     bottom = min(size[1], max(top + 2, math.ceil((y + height + end) / 2) * 2))

@@ -36,6 +36,12 @@ def mosaics(crops: Sequence[tuple[Frame, Crop]], traits: Traits) -> tuple[Mosaic
     return tuple(made)
 
 
+def singly(crops: Sequence[tuple[Frame, Crop]], traits: Traits) -> tuple[Mosaic, ...]:
+    """A mosaic of one tile for each crop, in the same order."""
+    most = (MAX_SIDE_PX, MAX_SIDE_PX)
+    return tuple(_paint([(f, c, (0, 0, *_scaled(c, traits.person_px, most)))]) for f, c in crops)
+
+
 def masked(frame: Frame, crop: Crop, mask: Image) -> Mosaic:
     """A mosaic of one tile: the foreground mask of a whole frame."""
     return Mosaic(mask, (_tile(frame, crop, (0, 0, mask.shape[1], mask.shape[0])),))

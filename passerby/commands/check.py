@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ from rich.text import Text
 
 from passerby import sizing
 from passerby.errors import InputError, PasserbyError
-from passerby.experts.loading import load_expert
+from passerby.experts.catalogue import VERIFIER
+from passerby.experts.loading import load_expert, load_verifier
 from passerby.experts.store import fetch
 from passerby.sections.cameras import Camera
 from passerby.sections.detectors import Detector
@@ -103,9 +105,17 @@ def _try_pools(topology: Topology) -> tuple[Table, dict[str, float], list[str]]:
     table = _table("Pool", "Model", "When", "Provider", "CPU for a look")
     look_s, faults = {}, []
     for name, pool in topology.pools.items():
-        model = Path(pool.model).name if isinstance(pool, Detector) else "builtin"
+        model = (
+            Path(pool.model).name if isinstance(pool, Detector) else topology.segmentation.features
+        )
         try:
-            if isinstance(pool, Detector):
+            if isinstance(pool, Detector) and pool.model == VERIFIER:
+                verifier = load_verifier(pool)
+                traits = verifier.traits
+                look_s[name] = sizing.time_look(
+                    partial(verifier.judge, box=(14, 14, 40, 112)), traits
+                )
+            elif isinstance(pool, Detector):
                 expert = load_expert(fetch(pool))
                 traits, look_s[name] = expert.traits, sizing.time_look(expert.detect, expert.traits)
             else:

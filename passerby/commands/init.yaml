@@ -24,7 +24,7 @@ cameras:
 
 #detectors:  # `passerby models` lists the models
 #  builtin: {model: builtin, replicas: {min: 1, max: 8}}
-#  parts: {model: parts, when: doubt}  # sees only new and uncertain tracks
+#  verifier: {model: verifier, when: doubt}  # judges only new and uncertain tracks
 
 #segmentation: {use: mask, when: doubt} # mask, map or none
 

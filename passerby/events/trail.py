@@ -1,14 +1,7 @@
-"""Whether one person has moved, which tells a visitor from a coat on a hook."""
+"""For how long one person has kept still."""
 
-from passerby.detections import Box, share_inside
+from passerby.detections import same_place
 from passerby.events.geometry import Sighting
-
-SAME_PLACE = 0.65
-"""Two boxes that each cover this much of the other are in the same place."""
-
-
-def same_place(a: Box, b: Box) -> bool:
-    return share_inside(a, b) >= SAME_PLACE and share_inside(b, a) >= SAME_PLACE
 
 
 class Trail:
@@ -16,14 +9,13 @@ class Trail:
 
     def __init__(self, first: Sighting) -> None:
         self.first = self.last = self.rest = first
-        self.moved = False
         self._strayed = False
 
     def step(self, sighting: Sighting) -> None:
         self.last = sighting
         strays = not same_place(sighting.box, self.rest.box)
         if strays and self._strayed:  # a single odd box is not a move
-            self.rest, self.moved, strays = sighting, True, False
+            self.rest, strays = sighting, False
         self._strayed = strays
 
     @property

@@ -96,7 +96,7 @@ class Visit:
     def step(self, sighting: Sighting) -> None:
         self.trail.step(sighting)
         self._score = max(self._score, sighting.score)
-        if self.event and (self.event.closed or self.event.last_track != sighting.track):
+        if self.event and self.event.closed:
             self.event = self._update(self.event, closed=False)
             for name, dwell in self._dwells.items():
                 self._dwells[name] = self._update(dwell, closed=False)
@@ -165,16 +165,12 @@ class Visit:
             first.time_s,
             max(last.time_s, first.time_s),
             zones=zones,
-            track=self.event.track if self.event else first.track,
+            track=first.track,
             last_track=last.track,
             score=self._score,
             pts_s=first.pts_s,
         )
 
     def _update(self, event: Event, closed: bool) -> Event:
-        last = self.trail.last
-        seen_s = max(last.time_s, event.seen_s)  # the wall clock may have been set back
-        changed = replace(
-            event, seen_s=seen_s, closed=closed, last_track=last.track, score=self._score
-        )
-        return self._scene.report(changed)
+        seen_s = max(self.trail.last.time_s, event.seen_s)  # the wall clock may have been set back
+        return self._scene.report(replace(event, seen_s=seen_s, closed=closed, score=self._score))

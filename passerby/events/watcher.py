@@ -1,16 +1,17 @@
-"""Turns one camera's records into events: decides which tracks are visits, and when they end."""
+"""Turns one camera's records into events: decides which tracks are visits, and when they end.
+
+A track is one person. Who is the same, and what is a statue, is the tracker's decision.
+"""
 
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from passerby.detections import Box, share_inside
 from passerby.events.event import Happenings
 from passerby.events.geometry import Sighting
-from passerby.events.trail import same_place
 from passerby.events.visit import Scene, Visit
-from passerby.records import Record
+from passerby.records import Person, Record
 
 if TYPE_CHECKING:
     from passerby.sections.cameras import Camera
@@ -25,15 +26,14 @@ LOST_S = 5.0
 """A visit ends when its person has been out of sight this long..."""
 RESTING_S, LOST_RESTING_S = 10.0, 60.0
 """...or far longer if they had been keeping still, since nobody leaves without moving."""
-HANDOVER_S, HANDOVER_AT_EDGE_S = 2.0, 0.7
-"""A new track that starts this soon where another ended is the same person. At the picture's
-edge it may well be the next person coming in."""
+LEAD_IN_S = 3.0
+"""A visit includes this much of the time before its track was sure, with any line crossed then."""
 OCCUPIED_S = 2.0
 """Someone hidden for less than this still occupies their zone."""
 IDLE_S = 10.0
 """Visits end when the camera has given nothing for this long, and a frame is well overdue."""
 REMEMBERED = 64
-"""How many ended visits, and how many places of things that never moved, are kept in mind."""
+"""How many ended visits can be opened again, if their track comes back."""
 
 NOTHING = Happenings()
 
@@ -44,8 +44,11 @@ class _Newcomer:
 
     seen_s: float
     sightings: deque[Sighting] = field(default_factory=lambda: deque(maxlen=200))
+    sure_s: float | None = None
+    """The pts from which it has had the score of a person."""
     earned: bool = False
     """It has all that a visit needs but its verdict."""
+    statue: bool = False
 
 
 class Watcher:
@@ -59,7 +62,6 @@ class Watcher:
         self._visits: dict[int, Visit] = {}
         self._seen_s: dict[int, float] = {}
         self._ended: dict[int, Visit] = {}
-        self._fixtures: deque[Box] = deque(maxlen=REMEMBERED)
         self._pts_s = 0.0
         self._now_s = 0.0
         """Runs with the records' pts, but stands still while no expert answers."""
@@ -92,20 +94,13 @@ class Watcher:
         if record.unknown or not (record.people or self._visits or self._newcomers):
             return NOTHING
         self._now_s += max(elapsed_s, 0)
-        arrivals = []
         for person in record.people:
-            track = person.track
-            if person.score < self._min_score:
-                if track in self._newcomers and not person.pending:
-                    self._newcomers[track].earned = False
-                continue
-            sighting = Sighting.of(person, record)
-            if visit := self._visits.get(track) or self._resume(track):
-                self._follow(visit, [sighting])
-            else:
-                arrivals.append((sighting, person.pending))
-        for sighting, pending in arrivals:  # last, when it is known who else is in this record
-            self._greet(sighting, pending)
+            track, sure = person.track, person.score >= self._min_score
+            if track not in self._visits and track not in self._ended:
+                self._greet(Sighting.of(person, record), person, sure)
+            elif sure:
+                visit = self._visits.get(track) or self._resume(track)
+                self._follow(visit, [Sighting.of(person, record)], person.statue)
         self._expire()
         return self._scene.take() if self._scene.events or self._scene.cuts else NOTHING
 
@@ -122,59 +117,41 @@ class Watcher:
             self._end(track)
         return self._scene.take()
 
-    def _greet(self, sighting: Sighting, pending: bool) -> None:
+    def _greet(self, sighting: Sighting, person: Person, sure: bool) -> None:
         newcomer = self._newcomers.setdefault(sighting.track, _Newcomer(self._now_s))
-        newcomer.seen_s = self._now_s
         newcomer.sightings.append(sighting)
-        known_s = sighting.pts_s - newcomer.sightings[0].pts_s
-        if known_s + 1 / self._scene.camera.detect_fps < CONFIRM_S:
+        if not sure:
+            newcomer.earned &= person.pending
+            if newcomer.sure_s is None:
+                newcomer.seen_s = self._now_s
             return
-        # A second box on someone's legs or head is not a second visit until the two part.
-        newcomer.earned = not any(
-            self._seen_s[track] == self._now_s
-            and share_inside(sighting.box, visit.trail.last.box) > 0.8
-            for track, visit in self._visits.items()
-        )
-        if newcomer.earned and (not pending or known_s >= VERDICT_S):
+        newcomer.seen_s, newcomer.statue = self._now_s, person.statue
+        if newcomer.sure_s is None:
+            newcomer.sure_s = sighting.pts_s
+        known_s = sighting.pts_s - newcomer.sure_s
+        newcomer.earned = known_s + 1 / self._scene.camera.detect_fps >= CONFIRM_S
+        if newcomer.earned and (not person.pending or known_s >= VERDICT_S):
             self._admit(sighting.track)
 
     def _admit(self, track: int) -> None:
         newcomer = self._newcomers.pop(track)
-        first = newcomer.sightings[0]
-        visit = self._take_over(first)
-        if not visit:
-            visit = Visit(self._scene, first)
-            if not any(same_place(first.box, place) for place in self._fixtures):
-                visit.announce(first)
-        self._visits[track] = visit
-        self._follow(visit, [s for s in newcomer.sightings if s.pts_s >= visit.trail.last.pts_s])
+        since_s = (newcomer.sure_s or 0) - LEAD_IN_S
+        sightings = [each for each in newcomer.sightings if each.pts_s >= since_s]
+        self._visits[track] = Visit(self._scene, sightings[0])
+        self._follow(self._visits[track], sightings, newcomer.statue)
         self._seen_s[track] = newcomer.seen_s
 
-    def _follow(self, visit: Visit, sightings: list[Sighting]) -> None:
+    def _follow(self, visit: Visit, sightings: list[Sighting], statue: bool) -> None:
+        if not visit.event and not statue:
+            visit.announce(sightings[0])
         for sighting in sightings:
             visit.step(sighting)
-            if not visit.event and visit.trail.moved:  # what stood in a fixture's place is alive
-                visit.announce(sighting)
-            self._seen_s[sighting.track] = self._now_s
+        self._seen_s[sightings[-1].track] = self._now_s
         visit.photograph()
 
-    def _take_over(self, first: Sighting) -> Visit | None:
-        """Removes and returns the visit that a new track carries on, if there is one."""
-        overlaps = {
-            track: overlap
-            for track, visit in self._visits.items()
-            if self._seen_s[track] < self._now_s and (overlap := _continues(visit, first))
-        }
-        if not overlaps:
-            return None
-        track = max(overlaps, key=overlaps.__getitem__)
-        del self._seen_s[track]
-        return self._visits.pop(track)
-
-    def _resume(self, track: int) -> Visit | None:
-        if visit := self._ended.pop(track, None):
-            self._visits[track] = visit
-            visit.configure()
+    def _resume(self, track: int) -> Visit:
+        visit = self._visits[track] = self._ended.pop(track)
+        visit.configure()
         return visit
 
     def _expire(self) -> None:
@@ -195,18 +172,5 @@ class Watcher:
         del self._seen_s[track]
         visit = self._ended[track] = self._visits.pop(track)
         visit.close()
-        if visit.event and not visit.trail.moved:
-            self._fixtures.append(visit.trail.first.box)
         if len(self._ended) > REMEMBERED:
             del self._ended[next(iter(self._ended))]
-
-
-def _continues(visit: Visit, first: Sighting) -> float:
-    """How well a new track's first sighting follows on from a visit's last; 0 if it does not."""
-    last = visit.trail.last
-    if visit.trail.still_s >= RESTING_S and same_place(first.box, last.box):
-        return 1.0
-    if first.pts_s - last.pts_s > (HANDOVER_AT_EDGE_S if last.edges else HANDOVER_S):
-        return 0.0
-    overlap = max(share_inside(first.box, last.box), share_inside(last.box, first.box))
-    return overlap if overlap > 0.3 else 0.0

@@ -24,8 +24,11 @@ class Entry:
         return not (self.url or self.repository)
 
 
+VERIFIER = "verifier"
+
 CATALOGUE = {
-    "builtin": Entry("Small net for pedestrians; the default"),
+    "builtin": Entry("Small net that finds people; the default"),
+    VERIFIER: Entry("DINOv2, which judges the others' boxes; the default on doubt"),
     "silhouette": Entry("Shape of moving blobs; no net"),
     "hog": Entry("Gradient histograms and a linear SVM"),
     "parts": Entry("Star model on head, trunk and legs"),

@@ -28,8 +28,8 @@ class Traits:
 
     person_px: float = 96
     """The height at which it sees a person best for its cost. Crops are scaled to this."""
-    sees: Literal["crops", "frames", "foreground"] = "crops"
-    """Mosaics of crops, whole frames only, or the whole frame's foreground mask."""
+    sees: Literal["crops", "frames", "foreground", "boxes"] = "crops"
+    """Mosaics of crops, whole frames, their foreground masks, or close-ups of boxes in doubt."""
     size_px: tuple[int, int] | None = None
     """The width and height of a fixed input, which no mosaic should exceed."""
     calibration: Calibration = Calibration()
@@ -37,6 +37,8 @@ class Traits:
     """Its share in the `weighted` rule."""
     provider: str = "cpu"
     """Where it really runs."""
+    upright_only: bool = False
+    """It knows only whole, upright people, so its "no" on anyone else is no vote."""
 
 
 class Expert(Protocol):

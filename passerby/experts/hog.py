@@ -23,7 +23,7 @@ class Hog:
         cv2.setNumThreads(pool.threads)
         self._descriptor = cv2.HOGDescriptor()
         self._descriptor.setSVMDetector(np.array(cv2.HOGDescriptor.getDefaultPeopleDetector()))
-        self.traits = Traits(person_px=PERSON_PX)
+        self.traits = Traits(person_px=PERSON_PX, upright_only=True)
 
     def detect(self, image: Image) -> Detections:
         height, width = image.shape[:2]

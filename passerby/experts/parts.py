@@ -39,7 +39,9 @@ def _window_scores(windows: PartWindows, width: int, height: int) -> Floats:
 class Parts:
     def __init__(self, pool: Pool, path: Path | None = None) -> None:
         self._body_parts = BodyParts(pool, path)
-        self.traits = Traits(person_px=1.2 * PERSON_PX, provider=self._body_parts.provider)
+        self.traits = Traits(
+            person_px=1.2 * PERSON_PX, provider=self._body_parts.provider, upright_only=True
+        )
 
     def detect(self, image: Image) -> Detections:
         windows = PartWindows(self._body_parts.maps(image), max(HEIGHTS))

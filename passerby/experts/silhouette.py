@@ -93,7 +93,9 @@ class Silhouette:
                 f"tau, between 0 and 1, and [mean, deviation] for {normals}."
             ) from None
         calibration = Calibration((self.parameters.tau, 1.0), (_VOTE_AT_TAU, _TOP_VOTE))
-        self.traits = Traits(sees="foreground", calibration=calibration, weight=_WEIGHT)
+        self.traits = Traits(
+            sees="foreground", calibration=calibration, weight=_WEIGHT, upright_only=True
+        )
 
     def detect(self, image: Image) -> Detections:
         """The blobs whose evidence is above τ, with that evidence as their score."""

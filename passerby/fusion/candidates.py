@@ -13,6 +13,8 @@ from passerby.records import Patch
 from passerby.segmentation.confidence import segmentation_confidence
 
 COVERED_SHARE = 0.75  # of a box, inside a crop
+UPRIGHT = 1.9  # the least height over width of someone who stands
+RIM = 0.015  # of the picture's height: a box this near its edge may be cut by it
 SCALE_RANGE = 2.6  # an expert was not asked about people this much taller or shorter than expected
 
 
@@ -25,8 +27,10 @@ class Candidates:
     colours: Floats
 
 
-def candidates(views: Mapping[str, View], weights: Mapping[str, float] | None) -> Candidates:
-    """Groups the detectors' views, of which there must be at least one, by MHSC."""
+def candidates(
+    views: Mapping[str, View], weights: Mapping[str, float] | None, size: tuple[int, int]
+) -> Candidates:
+    """Groups the detectors' views of a picture of that size by MHSC. There must be at least one."""
     if len(views) == 1:
         ((expert, view),) = views.items()
         return Candidates((expert,), view.found.boxes, view.found.scores[:, None], view.colours)
@@ -34,6 +38,8 @@ def candidates(views: Mapping[str, View], weights: Mapping[str, float] | None) -
     ordered = [views[expert] for expert in groups.experts]
     looked = np.stack([covered(view.crops, groups.boxes) for view in ordered], axis=1)
     votes = np.where(np.isnan(groups.votes) & looked, 0, groups.votes)
+    fair = np.stack([honest(v, votes[:, n], groups.boxes, size) for n, v in enumerate(ordered)], 1)
+    votes = np.where((fair > 0).any(axis=1, keepdims=True), fair, votes)
     colours = np.concatenate([view.colours for view in ordered])
     if len(groups):
         overlap = iou(groups.boxes, np.concatenate([view.found.boxes for view in ordered]))
@@ -41,10 +47,22 @@ def candidates(views: Mapping[str, View], weights: Mapping[str, float] | None) -
     return Candidates(groups.experts, groups.boxes, votes, colours)
 
 
+def honest(view: View, votes: Floats, boxes: Boxes, size: tuple[int, int]) -> Floats:
+    """Withdraws an expert's "no" wherever it could not have seen a person in the box."""
+    rim = RIM * size[1]
+    cut = (boxes[:, :2] < rim).any(axis=1) | (
+        boxes[:, :2] + boxes[:, 2:] > np.subtract(size, rim)
+    ).any(axis=1)
+    unknown = view.upright_only & (cut | (boxes[:, 3] < UPRIGHT * boxes[:, 2]))
+    return np.where(unknown & (votes < 0.5), np.nan, votes)
+
+
 def covered(crops: Sequence[Crop], boxes: Boxes) -> NDArray[np.bool_]:
     """Whether a person in each box would have been in plain view in one of the crops."""
     regions = as_boxes([crop.region for crop in crops])
-    ratio = boxes[:, 3:] / np.array([crop.person_px for crop in crops], np.float32)
+    ratio = boxes[:, 2:].max(axis=1, keepdims=True) / np.array(
+        [crop.person_px for crop in crops], np.float32
+    )
     inside = intersections(boxes, regions) >= COVERED_SHARE * areas(boxes)[:, None]
     fitting = inside & (ratio < SCALE_RANGE) & (ratio > 1 / SCALE_RANGE)
     return np.asarray(fitting.any(axis=1))

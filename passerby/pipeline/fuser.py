@@ -14,26 +14,34 @@ from passerby.messages import Answer, Batch, Doubt, Question, Steering, View
 from passerby.records import Layers, Person, Record
 from passerby.segmentation.confidence import TYPICAL
 from passerby.topology import SEGMENTATION, Topology
-from passerby.tracking import doubt
+from passerby.tracking import doubt, steering, verdicts
+from passerby.tracking.standing import Standing
 from passerby.tracking.track import Track
-from passerby.tracking.tracker import Moment, Tracker
+from passerby.tracking.tracker import Tracker
+from passerby.tracking.tuning import Tuning
 
 SCORE_FLOOR = 0.02  # records hold everyone above this, and each output applies its own threshold
+LEAST_CHECK = 1e-3  # so that the votes can be recovered from their product with a confidence
 
-Opinions = dict[Track, tuple[dict[str, float], float | None]]
-"""Each track's votes and segmentation confidence."""
+Followed = tuple[JoinedFrame, list[Standing], tuple[str, ...]]
+"""A frame, how each track stood in it, and the pools that left it unknown."""
 
 
 class Fuser:
-    def __init__(self, camera: str, topology: Topology, first_track: int = 1) -> None:
+    def __init__(
+        self, camera: str, topology: Topology, first_track: int = 1, tuning: Tuning | None = None
+    ) -> None:
         self.topology = topology
         self.join = FrameJoin()
         self._camera = camera
-        self._tracker = Tracker(topology.fusion.memory_s, first_track)
+        self._tracker = Tracker(topology.fusion.memory_s, tuning or Tuning(), first_track)
         self._doubts = doubt.Doubts()
         self._batch = Batch((), (), {})
         self._doubt_pools: list[str] = []
-        self._seen: dict[Track, tuple[float, Box]] = {}
+        self._raised: tuple[Doubt, ...] = ()
+        self._asked: dict[Doubt, tuple[Track, tuple[int, int]]] = {}
+        """The track of each doubt, whose id may change, and the size of its frame."""
+        self._followed: list[Followed] = []
         self._speeds: dict[str, float] = {}
         self._blind = False
         self._unanswered: tuple[str, ...] = ()
@@ -61,36 +69,55 @@ class Fuser:
             self.join.fail(question.pool, pts_s)
 
     def release(self, now_s: float) -> list[Record]:
+        """Returns the records that are due. Those with no deadline wait for their verdicts."""
+        tracker = self._tracker
         alone = any(stamp.alone for stamp in self._batch.stamps)
-        self._tracker.memory_s = 0 if alone else self.topology.fusion.memory_s
-        followed = [(frame, *self._follow(frame)) for frame in self.join.release(now_s)]
+        tracker.memory_s = 0 if alone else self.topology.fusion.memory_s
+        followed = [self._follow(frame) for frame in self.join.release(now_s)]
+        self._followed += followed
+        if followed:
+            self._raise_doubts(followed)
+            if self._raised and followed[0][0].deadline_s == math.inf:
+                return []
+        followed, self._followed = self._followed, []
         return [self._record(*each) for each in followed]
 
     def steering(self) -> Steering:
         """What the frames released since the last call mean for the camera's next looks."""
-        seen = [(track, *where) for track, where in self._seen.items() if not track.lost]
-        doubts = self._doubts.raise_for(seen, self._doubt_pools, self._tracker.now_s)
-        blind, self._blind, self._seen = self._blind or bool(self._unanswered), False, {}
-        tracker, speeds = self._tracker, tuple(self._speeds.items())
-        heights = tracker.heights.heights
-        return Steering(tracker.whereabouts(), heights, doubts, blind, speeds, tracker.is_steady())
+        blind, self._blind = self._blind or bool(self._unanswered), False
+        doubts, self._raised, tracker = self._raised, (), self._tracker
+        return Steering(
+            steering.whereabouts(tracker.tracks, tracker.now_s, tracker.blind_s),
+            tracker.heights.heights,
+            doubts,
+            blind,
+            tuple(self._speeds.items()),
+            tracker.memory_s > 0 and steering.is_steady(tracker.tracks, tracker.now_s),
+        )
+
+    def _raise_doubts(self, followed: Sequence[Followed]) -> None:
+        tracks = list({each.track: None for _, standings, _ in followed for each in standings})
+        stamps = {frame.stamp.pts_s: frame.stamp for frame, _, _ in followed}
+        alone, now_s = sum(stamp.alone for stamp in stamps.values()), self._tracker.now_s
+        raised = self._doubts.raise_for(tracks, self._doubt_pools, list(stamps), now_s, alone)
+        self._raised += tuple(each for each, _ in raised)
+        oldest_s = min(stamps) - doubt.TIMEOUT_S
+        self._asked = {each: at for each, at in self._asked.items() if each.pts_s > oldest_s}
+        self._asked |= {each: (track, stamps[each.pts_s].size) for each, track in raised}
 
     def _settle(self, doubts: Sequence[Doubt], views: Sequence[View]) -> None:
         """Scores the tracks again at once: one that keeps still gets no new look for seconds."""
-        by_id, now_s = {track.id: track for track in self._tracker.tracks}, self._tracker.now_s
-        asked = [(by_id[each.track], each) for each in doubts if each.track in by_id]
-        for track, each in asked:
-            doubt.settle(track, each, views, now_s)
-            self._add_verdicts(track)
-        self._judge([track for track, _ in asked if not track.lost])
+        by_pts = {view.pts_s: view for view in views}
+        for each in doubts:
+            if each in self._asked and each.pts_s in by_pts:
+                track, size = self._asked.pop(each)
+                count = verdicts.settle(track, each, by_pts[each.pts_s], size, self._tracker.now_s)
+                if count:
+                    self._judge([track], count)
+                    self._tracker.identify(track)
 
-    def _add_verdicts(self, track: Track) -> None:
-        verdicts = doubt.standing(track, self._doubt_pools, self._tracker.now_s)
-        track.segmentation = verdicts.pop(SEGMENTATION, track.segmentation)
-        track.votes = track.votes | verdicts
-
-    def _follow(self, frame: JoinedFrame) -> tuple[Moment, Opinions, tuple[str, ...]]:
-        """Moves the tracks on to a frame. Gives their state in it, and who left it unknown."""
+    def _follow(self, frame: JoinedFrame) -> Followed:
+        """Moves the tracks on to a frame."""
         answered = frame.views.keys() - {SEGMENTATION}
         if frame.asked:
             self._unanswered = () if answered else frame.missing
@@ -100,25 +127,18 @@ class Fuser:
             self._fuse(frame)
         elif frame.stamp.still and not self._unanswered:
             self._tracker.account((), ())
-        opinions = {track: (track.votes, track.segmentation) for track in self._tracker.tracks}
-        return self._tracker.moment(), opinions, self._unanswered
+        standings = [Standing.of(track, self._tracker.now_s) for track in self._tracker.tracks]
+        return frame, standings, self._unanswered
 
     def _record(
-        self, frame: JoinedFrame, moment: Moment, opinions: Opinions, unanswered: tuple[str, ...]
+        self, frame: JoinedFrame, standings: Sequence[Standing], unanswered: tuple[str, ...]
     ) -> Record:
-        stamp, pools, now_s = frame.stamp, self._doubt_pools, self._tracker.now_s
+        stamp = frame.stamp
         width, height = self._batch.shown_size or stamp.size
         scale = (width / stamp.size[0], height / stamp.size[1])
-        people = [
-            Person(
-                _scaled(box, scale),
-                score,
-                track.id,
-                *opinions[track],
-                pending=doubt.is_pending(track, pools, now_s),
-            )
-            for track, box, score in self._tracker.present(moment, SCORE_FLOOR)
-        ]
+        found = filter(None, (self._person(each, stamp.size, scale) for each in standings))
+        # A track that has taken over another's id stands beside it in the earlier frames.
+        people = {person.track: person for person in sorted(found, key=lambda each: each.score)}
         return Record(
             self._camera,
             stamp.index,
@@ -126,30 +146,41 @@ class Fuser:
             stamp.time_s,
             width,
             height,
-            tuple(sorted(people, key=lambda person: -person.score)),
+            tuple(sorted(people.values(), key=lambda person: -person.score)),
             missing=frame.missing or unanswered,
             unknown=bool(unanswered),
             layers=_layers(frame, scale) if self._batch.layers and frame.views else None,
         )
 
+    def _person(
+        self, standing: Standing, size: tuple[int, int], scale: tuple[float, float]
+    ) -> Person | None:
+        track, min_score = standing.track, self.topology.min_score(self._camera)
+        found = standing.report(size, min_score, remember=self._tracker.memory_s > 0)
+        if not found or found[1] < SCORE_FLOOR:
+            return None
+        (box, score), last = found, standing.last
+        track.reported |= score >= min_score
+        opinions = dict(last.votes), last.segmentation, self._is_pending(track)
+        return Person(_scaled(box, scale), score, track.id, *opinions, track.statue)
+
     def _fuse(self, frame: JoinedFrame) -> None:
         settings = self.topology.fusion
         views = {pool: view for pool, view in frame.views.items() if pool != SEGMENTATION}
         weights = self._weights(views)
-        found = candidates(views, weights if settings.rule == "weighted" else None)
+        found = candidates(
+            views, weights if settings.rule == "weighted" else None, frame.stamp.size
+        )
         shares = np.array([weights[expert] for expert in found.experts])
         plain = combine(found.votes, settings.rule, shares)
         tracks = self._tracker.see(found.boxes, plain, found.colours)
         patches = frame.views[SEGMENTATION].patches if SEGMENTATION in frame.views else ()
         checks = confidences(patches, found.boxes).tolist()
-        rows = zip(tracks, found.votes.tolist(), checks, doubt.in_the_clear(tracks), strict=True)
-        for track, votes, check, clear in rows:
+        for track, votes, check in zip(tracks, found.votes.tolist(), checks, strict=True):
             cast = zip(found.experts, votes, strict=True)
-            track.votes = {expert: vote for expert, vote in cast if not math.isnan(vote)}
-            track.segmentation = None if math.isnan(check) else check
-            self._add_verdicts(track)
-            if clear:
-                self._seen[track] = (frame.stamp.pts_s, track.box)
+            track.last.votes = {expert: vote for expert, vote in cast if not math.isnan(vote)}
+            track.last.segmentation = None if math.isnan(check) else check
+            verdicts.apply_verdicts(track, self._doubt_pools)
         self._judge(tracks)
         crops = [crop for view in views.values() for crop in view.crops]
         self._tracker.account(tracks, crops)
@@ -158,19 +189,30 @@ class Fuser:
         """An edit may have removed a pool that has already voted."""
         return {expert: self._batch.weights.get(expert, 1.0) for expert in experts}
 
-    def _judge(self, tracks: Sequence[Track]) -> None:
-        """The rule over each track's votes, each times its segmentation confidence (equation 3)."""
-        if not tracks:
+    def _is_pending(self, track: Track) -> bool:
+        return doubt.is_pending(track, self._doubt_pools, self._tracker.now_s)
+
+    def _judge(self, tracks: Sequence[Track], count: int = 1) -> None:
+        """Scores the last `count` detections of each track: the rule over their votes, each times
+        its segmentation confidence (equation 3)."""
+        rows = [each for track in tracks for each in list(track.evidence.detections)[-count:]]
+        if not rows:
             return
-        experts = sorted({expert for track in tracks for expert in track.votes})
+        experts = sorted({expert for each in rows for expert in each.votes})
         settings = self.topology.fusion
         typical = TYPICAL.get(self.topology.segmentation.use, 1.0)
-        checks = [typical if t.segmentation is None else t.segmentation for t in tracks]
-        votes = np.array([[track.votes.get(e, np.nan) for e in experts] for track in tracks])
+        checks = [
+            typical if r.segmentation is None else max(r.segmentation, LEAST_CHECK) for r in rows
+        ]
+        votes = np.array([[each.votes.get(e, np.nan) for e in experts] for each in rows])
         votes = votes * np.array(checks)[:, None]
         shares = np.array(list(self._weights(experts).values()))
-        scores = combine(votes, settings.rule, shares, settings.min_matches)
-        self._tracker.judge(tracks, scores.tolist(), checks)
+        if self._tracker.memory_s:
+            shares = shares * [[each.says.get(e, 1.0) for e in experts] for each in rows]
+        scores = combine(votes, settings.rule, shares, settings.min_matches).tolist()
+        for number, track in enumerate(tracks):
+            own, memory_s = slice(number * count, (number + 1) * count), self._tracker.memory_s
+            track.judge(scores[own], checks[own], memory_s, pending=self._is_pending(track))
 
 
 def _scaled(box: Box, scale: tuple[float, float]) -> Box:

@@ -16,6 +16,7 @@ from passerby.pipeline.routes import Route
 from passerby.records import Record
 from passerby.sections.cameras import Camera
 from passerby.topology import Topology
+from passerby.tracking.tuning import Tuning
 from passerby.video.frames import Frame
 from passerby.video.recording import Recording
 
@@ -38,11 +39,13 @@ def find_people(video: str | os.PathLike[str], **settings: Any) -> Iterator[Reco
         warnings.warn(recording.warning, stacklevel=2)
 
 
-def analyse(frames: Iterable[Frame], camera: str, topology: Topology) -> Iterator[Record]:
+def analyse(
+    frames: Iterable[Frame], camera: str, topology: Topology, tuning: Tuning | None = None
+) -> Iterator[Record]:
     """The records of those frames, with everyone in them, however low their score."""
     pools = topology.pools | {name: fetch(spec) for name, spec in topology.detectors.items()}
     replicas = {name: load_replica(pool) for name, pool in pools.items()}
-    lookout, fuser = Lookout(live=False), Fuser(camera, topology)
+    lookout, fuser = Lookout(live=False), Fuser(camera, topology, tuning=tuning)
     lookout.routes = {name: Route.to(pools[name], each.traits) for name, each in replicas.items()}
     for batch, looks, shown in replay(frames, lookout, lambda look: look):
         fuser.expect(batch, 0)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from passerby.attention.attention import Attention
 from passerby.attention.budget import within_budget
-from passerby.attention.crops import around, merged, whole
-from passerby.attention.mosaics import masked, mosaics
-from passerby.messages import Batch, Crop, Look, Mosaic, Question, Stamp, Steering
+from passerby.attention.crops import around, close_up, merged, whole
+from passerby.attention.mosaics import masked, mosaics, singly
+from passerby.messages import Batch, Crop, Doubt, Look, Mosaic, Question, Stamp, Steering
 from passerby.pipeline.routes import Route
 from passerby.video.frames import Frame
 
@@ -38,15 +38,13 @@ class Lookout:
         by_pts = {frame.pts_s: frame for frame in frames}
         for pool in self.routes:
             doubts = tuple(d for d in steering.doubts if d.pool == pool and d.pts_s in by_pts)
-            if not doubts:
-                continue
-            chosen = []
-            for pts_s in sorted({doubt.pts_s for doubt in doubts}):
-                frame = by_pts[pts_s]
-                boxes = [doubt.box for doubt in doubts if doubt.pts_s == pts_s]
-                crops = [around(box, _upright(box), _size(frame), DOUBT_MARGIN) for box in boxes]
-                chosen.append((frame, merged(crops)))
-            self._doubt_looks[pool] = Look(Question(pool, doubts=doubts), self._show(pool, chosen))
+            if doubts:
+                shown = self._show_doubts(pool, doubts, by_pts)
+                self._doubt_looks[pool] = Look(Question(pool, doubts=doubts), shown)
+
+    @property
+    def has_doubts(self) -> bool:
+        return bool(self._doubt_looks)
 
     def prepare(
         self, frames: Sequence[Frame], remaining_s: Callable[[Frame], float]
@@ -68,7 +66,17 @@ class Lookout:
                 if route.when == "always"
             ]
         stamps = tuple(
-            Stamp(f.index, f.pts_s, f.time_s, _size(f), c.still, c.changes, remaining_s(f), f.alone)
+            Stamp(
+                f.index,
+                f.pts_s,
+                f.time_s,
+                _size(f),
+                c.still,
+                c.changes,
+                remaining_s(f),
+                f.alone,
+                c.shapes,
+            )
             for f, c in zip(frames, choices, strict=True)
         )
         weights = {pool: route.traits.weight for pool, route in self.routes.items()}
@@ -86,6 +94,20 @@ class Lookout:
         )
         if len(self._masks) > MAX_MASKS:
             del self._masks[next(iter(self._masks))]
+
+    def _show_doubts(
+        self, pool: str, doubts: Sequence[Doubt], frames: Mapping[float, Frame]
+    ) -> tuple[Mosaic, ...]:
+        traits = self.routes[pool].traits
+        if traits.sees == "boxes":
+            boxes = [(frames[doubt.pts_s], doubt.box) for doubt in doubts]
+            return singly([(frame, close_up(box, _size(frame))) for frame, box in boxes], traits)
+        chosen = []
+        for pts_s in sorted({doubt.pts_s for doubt in doubts}):
+            size, here = _size(frames[pts_s]), [d.box for d in doubts if d.pts_s == pts_s]
+            crops = [around(box, max(box[2:]), size, DOUBT_MARGIN) for box in here]
+            chosen.append((frames[pts_s], merged(crops)))
+        return self._show(pool, chosen)
 
     def _show(self, pool: str, chosen: Sequence[tuple[Frame, list[Crop]]]) -> tuple[Mosaic, ...]:
         """The crops in the form that the pool's expert takes."""
@@ -105,7 +127,3 @@ class Lookout:
 
 def _size(frame: Frame) -> tuple[int, int]:
     return frame.picture.width, frame.picture.height
-
-
-def _upright(box: Sequence[float]) -> float:
-    return max(box[2], box[3])

@@ -20,13 +20,21 @@ def replay(
     """Each batch, with what `ask` gave for its looks, and its frames. The caller steers by it.
 
     A batch comes once the next has been asked about, so that the pools need not wait for fusion.
-    Batch n is thus steered by the feedback of batch n − 2.
+    Batch n is thus steered by the feedback of batch n − 2. Its doubts are asked about at once,
+    in a batch with no frames, so that its records can wait for the verdicts.
     """
+
+    def ask_about(chunk: list[Frame]) -> tuple[Batch, list[T]]:
+        batch, looks = lookout.prepare(chunk, lambda _: math.inf)
+        return batch, [ask(look) for look in looks]
 
     def asked() -> Iterator[tuple[Batch, list[T], list[Frame]]]:
         stream = iter(frames)
         while chunk := list(islice(stream, BATCH_FRAMES)):
-            batch, looks = lookout.prepare(chunk, lambda _: math.inf)
-            yield batch, [ask(look) for look in looks], chunk
+            yield *ask_about(chunk), chunk
 
-    return (turn for turn, _ in pairwise(chain(asked(), [None])) if turn)
+    for turn, _ in pairwise(chain(asked(), [None])):
+        assert turn is not None
+        yield turn
+        if lookout.has_doubts:
+            yield *ask_about([]), turn[2]

@@ -9,8 +9,10 @@ import cv2
 import numpy as np
 
 from passerby.detections import Detections, Floats, Image, areas, as_boxes, centres, intersections
+from passerby.experts.catalogue import VERIFIER
 from passerby.experts.expert import Expert, Traits
-from passerby.experts.loading import load_expert
+from passerby.experts.loading import load_expert, load_verifier
+from passerby.experts.verifier import Verifier
 from passerby.messages import Answer, Look, Mosaic, Tile, View
 from passerby.records import Patch
 from passerby.sections.detectors import Detector, Pool, Segmentation
@@ -43,6 +45,8 @@ def load_replica(pool: Pool) -> Replica:
     if isinstance(pool, Segmentation):
         return Segmenting(Segmenter(pool))
     assert isinstance(pool, Detector)
+    if pool.model == VERIFIER:
+        return Verifying(load_verifier(pool))
     return Detecting(load_expert(pool))
 
 
@@ -68,7 +72,10 @@ class Detecting(Replica):
             here = np.flatnonzero(when == pts_s)
             here = here[_distinct(everyone[here], home[here])]
             crops = tuple(tile.crop for tile in tiles if tile.pts_s == pts_s)
-            views.append(View(pts_s, crops, everyone[here], colour[here]))
+            upright_only = self.traits.upright_only
+            views.append(
+                View(pts_s, crops, everyone[here], colour[here], upright_only=upright_only)
+            )
         return tuple(views)
 
     def _detect(self, mosaic: Mosaic) -> tuple[Detections, Floats, np.ndarray]:
@@ -120,6 +127,30 @@ def _colours(image: Image, boxes: Floats) -> Floats:
     samples = image[rows[:, :, None], columns[:, None, :]].reshape(len(boxes), BANDS, 16, 3)
     means: Floats = samples.mean(axis=2, dtype=np.float32).reshape(len(boxes), BANDS * 3)
     return means
+
+
+class Verifying(Replica):
+    def __init__(self, verifier: Verifier) -> None:
+        self._verifier = verifier
+        self.traits = verifier.traits
+
+    def _views(self, look: Look) -> tuple[View, ...]:
+        by_frame = defaultdict(list)
+        for doubt, mosaic in zip(look.question.doubts, look.mosaics, strict=True):
+            (tile,) = mosaic.tiles
+            left, top, width, height = tile.crop.region
+            across, down = tile.place[2] / width, tile.place[3] / height
+            x, y, wide, tall = doubt.box
+            box = ((x - left) * across, (y - top) * down, wide * across, tall * down)
+            chance, appearance = self._verifier.judge(mosaic.image, box)
+            by_frame[doubt.pts_s].append((tile.crop, doubt.box, chance, appearance))
+        views = []
+        for pts_s, judged in by_frame.items():
+            crops, boxes, chances, appearances = zip(*judged, strict=True)
+            found = Detections.of(boxes, self.traits.calibration(np.array(chances)))
+            colours = np.full((len(found), BANDS * 3), np.nan, np.float32)
+            views.append(View(pts_s, crops, found, colours, (), np.array(appearances, np.float16)))
+        return tuple(views)
 
 
 class Segmenting(Replica):

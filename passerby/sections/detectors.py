@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from passerby.errors import InputError
-from passerby.experts.catalogue import canonical, kind_of
+from passerby.experts.catalogue import VERIFIER, canonical, kind_of
 from passerby.sections.section import LocalPath, Section, locate
 
 When = Literal["always", "doubt"]
@@ -58,6 +58,20 @@ class Detector(Pool):
     options: dict[str, Any] = Field({})
     """Passed to the expert."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _verify_on_doubt(cls, pool: Any) -> Any:
+        if not isinstance(pool, dict) or canonical(str(pool.get("model"))) != VERIFIER:
+            return pool
+        if pool.get("when") == "always":
+            raise ValueError(
+                "verifier judges the boxes of other detectors, so it runs on doubt only. "
+                "Name another model, or give it `when: doubt` beside one"
+            )
+        if unused := [key for key in ("path", "budget_ms", "options") if pool.get(key)]:
+            raise ValueError(f"verifier takes no `{unused[0]}`. Remove it")
+        return {"when": "doubt", **pool}
+
     @field_validator("model")
     @classmethod
     def _resolve(cls, model: str, info: ValidationInfo) -> str:
@@ -76,3 +90,10 @@ class Detector(Pool):
 class Segmentation(Pool):
     use: Literal["map", "mask", "none"] = "mask"
     when: When = "doubt"
+    model: Literal["dinov2", "parts"] | None = None
+    """Whose features it reads. By default `dinov2` on doubt, and with `when: always` the far
+    cheaper `parts`."""
+
+    @property
+    def features(self) -> str:
+        return self.model or ("dinov2" if self.when == "doubt" else "parts")

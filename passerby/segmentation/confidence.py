@@ -8,12 +8,12 @@ TYPICAL = {"map": 0.92, "mask": 0.98}
 """The usual confidence of a true person, which stands in for one that has not been measured."""
 
 
-def _cover(starts: Floats, lengths: Floats, cells: int) -> Floats:
+def cover(starts: Floats, lengths: Floats, cells: int) -> Floats:
     """How much of each cell (columns) each span (rows) covers."""
     edges = np.arange(cells, dtype=np.float32)
     ends = np.minimum((starts + lengths)[:, None], edges + 1)
-    cover: Floats = np.maximum(ends - np.maximum(starts[:, None], edges), 0)
-    return cover
+    covered: Floats = np.maximum(ends - np.maximum(starts[:, None], edges), 0)
+    return covered
 
 
 def segmentation_confidence(confidence: Image, region: Box, boxes: Boxes) -> Floats:
@@ -25,8 +25,8 @@ def segmentation_confidence(confidence: Image, region: Box, boxes: Boxes) -> Flo
     rows, columns = confidence.shape
     x, y, width, height = region
     across, down = columns / width, rows / height
-    in_columns = _cover((boxes[:, 0] - x) * across, boxes[:, 2] * across, columns)
-    in_rows = _cover((boxes[:, 1] - y) * down, boxes[:, 3] * down, rows)
+    in_columns = cover((boxes[:, 0] - x) * across, boxes[:, 2] * across, columns)
+    in_rows = cover((boxes[:, 1] - y) * down, boxes[:, 3] * down, rows)
     totals = (in_rows @ confidence * in_columns).sum(axis=1)
     covered = in_rows.sum(axis=1) * in_columns.sum(axis=1)
     means: Floats = np.minimum(totals / np.maximum(255 * covered, 1e-9), 1).astype(np.float32)

@@ -1,10 +1,14 @@
 """What a segmentation replica runs."""
 
+from dataclasses import replace
+
 from passerby.detections import Image
 from passerby.experts.body_parts import BodyParts
+from passerby.experts.dino import CLOSE_UP_PX
 from passerby.experts.expert import Traits
 from passerby.experts.shipped import PERSON_PX
 from passerby.sections.detectors import Segmentation
+from passerby.segmentation import dino_parts
 from passerby.segmentation.debp import debp_map, debp_mask
 
 
@@ -13,9 +17,15 @@ class Segmenter:
 
     def __init__(self, spec: Segmentation | None = None) -> None:
         spec = spec or Segmentation()
-        self._body_parts = BodyParts(spec)
         self._binary = spec.use == "mask"
-        self.traits = Traits(person_px=PERSON_PX, provider=self._body_parts.provider)
+        self._body_parts: BodyParts | dino_parts.DinoParts
+        if spec.features == "parts":
+            self._body_parts, traits = BodyParts(spec), Traits(PERSON_PX)
+        elif spec.when == "doubt":
+            self._body_parts, traits = dino_parts.DinoParts(spec), Traits(CLOSE_UP_PX, "boxes")
+        else:
+            self._body_parts, traits = dino_parts.DinoParts(spec), Traits(dino_parts.PERSON_PX)
+        self.traits = replace(traits, provider=self._body_parts.provider)
 
     def segment(self, image: Image) -> Image:
         """The DEBP map or DEBP-P mask of the picture, 0–255, at a quarter of its size."""

@@ -1,99 +1,108 @@
-"""Second opinions: which tracks need one, and what an answer says about them."""
+"""Which tracks need a second opinion, and of which moment."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 
-import numpy as np
-
-from passerby.detections import Box, areas, as_boxes, intersections
-from passerby.fusion.candidates import confidences, covered
-from passerby.fusion.mhsc import matches
-from passerby.messages import Doubt, View
+from passerby.detections import same_place, share_inside
+from passerby.messages import Doubt
 from passerby.topology import SEGMENTATION
-from passerby.tracking.track import Track, Verdict
+from passerby.tracking.track import NO, State, Track, Verdict
 
-WORTH_ASKING = 0.35  # no verdict would lift a weaker track to the threshold
-CLEAR_SHARE = 0.3  # of a box, in those of others
-CERTAIN = 0.75
-CHANGE_OF_MIND = 0.2  # a belief that has moved this far was about another view of the person
-ROUND_S = 1.5  # a camera asks about all its doubts at once, at most this often: calls are dear
-UNCERTAIN_AGAIN_S = 4.0
-EXPIRY_S = 60.0
 TIMEOUT_S = 10.0
-MAX_DOUBTS = 12  # in one round, for each pool
+CHECK_S = 0.8  # after the last detection, the segmentation is asked about a held body
+CHECK_AGAIN_S = 30.0
+BURST, DOUBTS_PER_S = 16, 1.0  # for each pool: a second opinion costs far more than a first
 
 
 class Doubts:
+    """Raises one camera's doubts, at a rate that leaves or a crowd cannot drive up."""
+
     def __init__(self) -> None:
-        self._round_s = -ROUND_S
+        self._allowed: dict[str, float] = defaultdict(lambda: BURST)
+        self._raised_s = 0.0
 
     def raise_for(
-        self, seen: Sequence[tuple[Track, float, Box]], pools: Sequence[str], now_s: float
-    ) -> tuple[Doubt, ...]:
-        """The doubts among tracks, each given with a frame's pts and its box in that frame."""
-        if now_s - self._round_s < ROUND_S:
-            return ()
-        doubts = []
+        self,
+        tracks: Sequence[Track],
+        pools: Sequence[str],
+        frames: Sequence[float],
+        now_s: float,
+        photographs: int = 0,
+    ) -> list[tuple[Doubt, Track]]:
+        """Returns the doubts about tracks in those frames, which the camera still holds.
+
+        Everyone in a lone photograph is new, so each of those has an allowance of its own.
+        """
+        earned, self._raised_s = max(now_s - self._raised_s, 0) * DOUBTS_PER_S, now_s
+        raised = []
         for pool in pools:
-            due = [each for each in seen if _in_doubt(each[0], pool, now_s)]
-            due.sort(key=lambda each: (pool in each[0].verdicts, -each[0].belief))
-            for track, pts_s, box in due[:MAX_DOUBTS]:
+            due = [
+                (doubt, track)
+                for track in tracks
+                if now_s - track.asked_s.get(pool, -math.inf) >= TIMEOUT_S
+                and (doubt := _doubt_about(track, pool, frames, now_s))
+            ]
+            # People who would be reported come first, and the least sure of them first of all.
+            due.sort(key=lambda each: (pool in each[1].verdicts, abs(each[1].score - 0.6)))
+            allowed = min(self._allowed[pool] + earned, BURST)
+            chosen = due[: int(allowed) + photographs * BURST]
+            self._allowed[pool] = max(allowed - len(chosen), 0)
+            for _, track in chosen:
+                if pool in track.asked_s:
+                    track.unanswered.add(pool)
                 track.asked_s[pool] = now_s
-                doubts.append(Doubt(pool, track.id, pts_s, box))
-        if doubts:
-            self._round_s = now_s
-        return tuple(doubts)
+            raised += chosen
+        return raised
 
 
-def in_the_clear(seen: Sequence[Track]) -> list[bool]:
-    """Whether each is free of known people. A verdict on a hidden one would outlast the hiding."""
-    boxes = as_boxes([track.box for track in seen])
-    known = np.array([track.confirmed for track in seen], bool) & ~np.eye(len(seen), dtype=bool)
-    shared = (intersections(boxes, boxes) * known).sum(axis=1)
-    clear: list[bool] = (shared <= CLEAR_SHARE * areas(boxes)).tolist()
-    return clear
-
-
-def _in_doubt(track: Track, pool: str, now_s: float) -> bool:
-    if track.belief < WORTH_ASKING or now_s - track.asked_s.get(pool, -np.inf) < TIMEOUT_S:
-        return False
+def _doubt_about(track: Track, pool: str, frames: Sequence[float], now_s: float) -> Doubt | None:
+    """Returns what a pool should see of a track, if it should see anything."""
     verdict = track.verdicts.get(pool)
-    if verdict is None:
+    if track.state is State.HELD and track.trusted and pool == SEGMENTATION:
+        due = _is_due(track, now_s)
+        return Doubt(pool, track.id, frames[-1], track.box, held=True) if due else None
+    shown = [each for each in track.evidence.detections if each.clear and each.pts_s >= frames[0]]
+    if not shown or (track.lost and not track.confirmed and track.last.score < 0.4):
+        return None
+    if verdict:
+        best, due = shown[-1], _in_doubt(track, verdict, now_s)
+    else:
+        best = max(shown, key=lambda each: each.own_score)
+        due = track.confirmed or track.belief >= track.tuning.worth_asking
+        if pool == SEGMENTATION:  # It can only lower a score, so a low one has no need of it.
+            due = max(track.belief, track.score, best.fused) >= NO
+    return Doubt(pool, track.id, best.pts_s, best.box) if due else None
+
+
+def _is_due(held: Track, now_s: float) -> bool:
+    """A body is checked in each new place. With no shape to show that it is still there, it is
+    checked now and then."""
+    checked_s, where = held.checked or (-math.inf, held.box)
+    if checked_s < held.last.at_s or share_inside(where, held.box) < 0.6:
+        return now_s - max(checked_s, held.last.at_s) >= CHECK_S
+    return not held.shape and now_s - checked_s >= CHECK_AGAIN_S
+
+
+def _in_doubt(track: Track, verdict: Verdict, now_s: float) -> bool:
+    tuning = track.tuning
+    if track.trusted:
+        unsure_s = now_s - max(track.sure_s, verdict.about.at_s)
+        moved = not same_place(track.box, verdict.about.box) or verdict.outdated_s is not None
+        return moved and unsure_s > tuning.unsure_s * (1 + verdict.repeats)
+    if track.score >= tuning.certain or track.belief < tuning.worth_asking:
+        return False
+    if verdict.outdated_s is not None and not verdict.value >= NO:
         return True
-    age_s = now_s - verdict.at_s
-    if age_s > EXPIRY_S / 2 or abs(track.belief - verdict.belief) > CHANGE_OF_MIND:
-        return True
-    return age_s > UNCERTAIN_AGAIN_S and track.score < CERTAIN and track.travelled
-
-
-def settle(track: Track, doubt: Doubt, views: Sequence[View], now_s: float) -> None:
-    """Gives a track the verdict that an answer holds on it."""
-    box = as_boxes(doubt.box)
-    for view in views:
-        if view.pts_s != doubt.pts_s:
-            continue
-        if doubt.pool == SEGMENTATION:
-            value = float(confidences(view.patches, box)[0])
-        else:
-            votes = view.found.scores[matches(box, view.found.boxes)[0]]
-            shown = len(votes) or covered(view.crops, box)[0]  # a budget may have left it out
-            value = float(votes.max(initial=0)) if shown else np.nan
-        if not np.isnan(value):
-            track.verdicts[doubt.pool] = Verdict(value, now_s, track.belief)
-            track.asked_s.pop(doubt.pool, None)
-
-
-def standing(track: Track, pools: Sequence[str], now_s: float) -> dict[str, float]:
-    """The verdicts on a track that have not expired."""
-    return {
-        pool: verdict.value
-        for pool, verdict in track.verdicts.items()
-        if pool in pools and now_s - verdict.at_s <= EXPIRY_S
-    }
+    overdue = now_s - verdict.about.at_s > tuning.ask_again_s * 2**verdict.repeats
+    moves = track.liveliness > tuning.lively
+    return abs(track.belief - verdict.belief) > tuning.change_of_mind or (overdue and moves)
 
 
 def is_pending(track: Track, pools: Sequence[str], now_s: float) -> bool:
     """Whether a first verdict is still to be expected."""
     return any(
-        pool not in track.verdicts and now_s - track.asked_s.get(pool, now_s) < TIMEOUT_S
+        now_s - track.asked_s.get(pool, now_s) < TIMEOUT_S
         for pool in pools
+        if pool not in track.verdicts and pool not in track.unanswered
     )

@@ -5,56 +5,43 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from passerby.detections import Box, Boxes, areas, intersections, share_inside
+from passerby.detections import Boxes, areas, intersections
 from passerby.messages import Heights
 from passerby.tracking.track import Track
 
-FIXTURE_ODDS = 0.3  # for something that has never moved: a clear person passes, a bollard does not
-CONFIRMED_ODDS = 1.6  # for one that has convinced before: a low vote is likelier an occlusion
-ODD_SIZE_ODDS = 0.25  # at worst: children and people on stairs are not the usual height either
-FIRST_ODDS = 0.3  # for a single sighting, where the next frame will soon settle the matter
-SPARSE_FIRST_ODDS = 0.5  # where it will not
-PROMPT_S = 0.5
+PROMPT_S = 0.5  # between frames that soon settle what a first sighting was
 CLUTTER_S = 10.0  # how long a track that came to nothing is remembered
-PHANTOMS = 5.0  # their summed votes, at which the odds of a new track are halved
 PROVEN = 3  # sightings, after which clutter no longer counts against a track
-DOUBLE_ODDS = 0.3  # for a new box on a known person, which is mostly a piece of them, or a pair
-DOUBLE_SHARE = 0.7  # of the smaller box
 EVERYWHERE = 0.7  # of the picture: motion that is all around sets nothing apart
 USUAL_RANGE = 1.35  # heights within this ratio of the usual are not odd
 
 
-def moving(boxes: Boxes, changes: Boxes, size: tuple[int, int]) -> list[float]:
-    """For each box, the share of it that lies in a moving blob, where half counts as all."""
-    changes = changes[areas(changes) < EVERYWHERE * size[0] * size[1]]
-    shares = intersections(boxes, changes).sum(axis=1) / np.maximum(areas(boxes), 1)
-    moved: list[float] = np.clip(shares * 2.5 - 0.25, 0, 1).tolist()
-    return moved
+def changed_shares(
+    boxes: Boxes, changes: Boxes, size: tuple[int, int]
+) -> tuple[list[float], list[float]]:
+    """Returns each box's share in blobs of its own, and in changes that are all around it."""
+    shared = intersections(boxes, changes) / areas(boxes).clip(1)[:, None]
+    around = areas(changes) > np.maximum(EVERYWHERE * math.prod(size), 2.5 * areas(boxes)[:, None])
+    return (shared * ~around).sum(axis=1).tolist(), (shared * around).sum(axis=1).tolist()
 
 
-def newcomer_odds(track: Track, others: Sequence[Track], step_s: float) -> float:
-    """Against a track that has not convinced yet. `step_s` is the time between frames."""
-    if track.confirmed:
-        return 1.0
-    first = FIRST_ODDS if step_s <= PROMPT_S else SPARSE_FIRST_ODDS
-    overlaid = any(
-        other.confirmed and not other.lost and _overlaid(track.box, other.box) for other in others
-    )
-    return float(first ** (1 / track.sightings**2) * (DOUBLE_ODDS if overlaid else 1))
-
-
-def _overlaid(a: Box, b: Box) -> bool:
-    return max(share_inside(a, b), share_inside(b, a)) > DOUBLE_SHARE
+def caution(track: Track, step_s: float) -> float:
+    """The odds against a track that is new or has never moved. `step_s` is between frames."""
+    tuning = track.tuning
+    odds = 1.0 if track.travelled else tuning.fixture_odds ** (1 - track.liveliness)
+    first = tuning.first_odds if step_s <= PROMPT_S else tuning.sparse_first_odds
+    return float(odds if track.confirmed else odds * first ** (1 / track.evidence.count**2))
 
 
 def scene_odds(track: Track, heights: Heights | None, picture_height: int) -> float:
-    odds = 1.0 if track.travelled else FIXTURE_ODDS ** (1 - track.liveliness)
-    odds *= CONFIRMED_ODDS if track.confirmed else 1
-    _, top, _, height = track.motion.box(track.seen_s)
+    odds = 1.0 if track.apart else track.tuning.piece_odds
+    odds *= track.tuning.confirmed_odds if track.confirmed else 1
+    _, top, width, height = track.motion.box(track.last.at_s)
     if heights is None or top < 2 or top + height > picture_height - 2:
         return odds
-    off = abs(math.log(height / max(heights(top + height), 1))) / math.log(USUAL_RANGE)
-    return float(odds * ODD_SIZE_ODDS ** min(max(off - 1, 0), 1))
+    ratio = max(width, height) / max(heights(top + height), 1)
+    off = abs(math.log(ratio)) / math.log(USUAL_RANGE)
+    return float(odds * track.tuning.odd_size_odds ** min(max(off - 1, 0), 1))
 
 
 class Clutter:
@@ -69,8 +56,16 @@ class Clutter:
         self._phantoms = self._phantoms * fading + sum(t.belief for t in ended)
         self._at_s = now_s
 
-    def odds(self, track: Track) -> float:
-        if track.confirmed or track.sightings > PROVEN:
+    def odds(self, tracks: Sequence[Track], seen: Sequence[Track]) -> list[float]:
+        """Returns the odds for each seen track. While things that a second opinion has refused
+        are moving about, as ants or birds do, whatever it has yet to see is probably another."""
+        refused = sum(t.travelled and t.is_refused and not t.confirmed for t in tracks)
+        people = sum(track.trusted for track in tracks)
+        unchecked = min((1 + people) / (1 + refused), 1) ** 2
+        return [1.0 if t.trusted else unchecked * self._among_phantoms(t) for t in seen]
+
+    def _among_phantoms(self, track: Track) -> float:
+        if track.confirmed or track.evidence.count > PROVEN:
             return 1.0
-        phantoms = self._phantoms * math.exp((self._at_s - track.seen_s) / CLUTTER_S)
-        return 1 / (1 + (phantoms / PHANTOMS) ** 2)
+        phantoms = self._phantoms * math.exp((self._at_s - track.last.at_s) / CLUTTER_S)
+        return 1 / (1 + (phantoms / track.tuning.phantoms) ** 2)

@@ -19,14 +19,12 @@ class Fix(NamedTuple):
     at_s: float
     box: Box
     weight: float
-    score: float
-    """The track's, after this detection."""
 
 
 def smoothed(fixes: Sequence[Fix], at_s: float) -> Box:
     """A straight line through the fixes, the nearer and surer counting more."""
     total = mean_t = mean_tt = x = y = xt = yt = width = height = 0.0
-    for fix_s, (left, top, w, h), sureness, _ in fixes:
+    for fix_s, (left, top, w, h), sureness in fixes:
         t = fix_s - at_s
         weight = sureness / (1 + (t / SPAN_S) ** 2) ** 3
         across, down = (left + w / 2) * weight, (top + h / 2) * weight
@@ -39,7 +37,7 @@ def smoothed(fixes: Sequence[Fix], at_s: float) -> Box:
     lever = mean_t / max(mean_tt / total - mean_t**2, 1e-4)
     x -= (xt / total - x * mean_t) * lever
     y -= (yt / total - y * mean_t) * lever
-    for fix_s, (left, top, w, h), sureness, _ in fixes:
+    for fix_s, (left, top, w, h), sureness in fixes:
         if fix_s == at_s:
             slack = MAX_SHIFT * height / sureness
             x = min(max(x, left + w / 2 - slack), left + w / 2 + slack)

@@ -1,148 +1,213 @@
-"""One person over time in one camera, and the evidence that they are a person."""
+"""One person over time in one camera."""
 
 import math
-from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 import numpy as np
 
-from passerby.detections import Box, Floats
+from passerby.detections import Box, Floats, same_place
+from passerby.tracking.evidence import Detection, Evidence
 from passerby.tracking.motion import Motion
-from passerby.tracking.smoothing import Fix, smoothed
+from passerby.tracking.tuning import Tuning
 
 CONFIRMED = 0.5
-PRESENT_SHARE = 0.4  # of a reported score, from this frame rather than from the track
-COLOUR_GAIN = 0.2
-TRAVELLED = 0.35  # heights: further than a box jitters on a coat or a statue
-STILL_GAIN = 0.05  # the say of another look at someone who has walked here and not moved since
-OVERLOOKED = 0.99  # what is left of their score when such a look does not find them
-# Memories over which an unseen person's score fades: in the open, walking behind someone, and
-# standing behind someone.
-OPEN_FADE, HIDDEN_FADE, WAITING_FADE = 0.4, 0.7, 4.0
-LIVELY = 0.3  # with less liveliness, a track that wanders is hopping between fixtures
-SLOW = 0.2  # heights a second
-FLICKER = 0.6  # what a miss leaves of the evidence for a track that has not convinced yet
-LONG_GAP_S = 1.0  # across which only the detections at its two ends say where someone was
-FIXES = 12
+COASTING_S = 0.5  # so soon after a detection, a walker's speed places them better than their shape
+PROMISING_SCORE, PROMISING_BELIEF = 0.2, 0.6  # weaker tracks get no looks of their own
+NO = 0.5  # a lower verdict counts against a track
 
 
-@dataclass(frozen=True)
+class State(Enum):
+    SEEN = auto()
+    """A detector found them at the last look there."""
+    HELD = auto()
+    """No detector found them, but they cannot have left."""
+    LOST = auto()
+
+
+@dataclass
 class Verdict:
     """A doubt pool's answer about a track: a vote, or a segmentation confidence."""
 
     value: float
-    at_s: float
+    """NaN if the expert could not have seen the person."""
+    about: Detection
     belief: float
-    """What the frames' own experts thought of the track at the time."""
+    """The track's, at the time."""
+    repeats: int = 0
+    """How many verdicts of that pool came before it."""
+    outdated_s: float | None = None
+    """Since when the light or the view has been another."""
 
 
 @dataclass(eq=False)
 class Track:
     id: int
-    motion: Motion
-    colour: Floats
-    origin: Box
-    seen_s: float
-    box: Box = (0, 0, 0, 0)
-    """As it was last detected."""
-    votes: dict[str, float] = field(default_factory=dict)
-    segmentation: float | None = None
-    sightings: int = 0
+    first: Detection
+    tuning: Tuning
+    state: State = State.SEEN
     belief: float = 0.0
     """The running mean of its frames' scores, before verdicts."""
     score: float = 0.0
-    """What is reported."""
     liveliness: float = 0.0
     """The running share of its sightings at which it stood out as moving."""
     confirmed: bool = False
+    trusted: bool = False
+    """It is surely a person, so it stays for as long as its body does."""
+    reported: bool = False
+    """A record has shown it as a person, so its id must stay."""
     travelled: bool = False
-    stirred: bool = False
-    """The picture has changed here since it was last seen."""
-    lost: bool = False
+    apart: bool = False
+    """It has been seen clear of every known person, so it is no piece of one."""
+    statue: bool = False
+    """It stands where something that never moved stood before, and looks the same."""
+    changed: float = 0.0
+    """The largest share of its box that has changed since it was last accounted for."""
+    unmoved: bool = False
+    """When last seen or held, it was where it had been before."""
+    shape: Box | None = None
+    """Where its body stands out from the empty scene, if it does."""
+    appearance: Floats | None = None
+    """The verifier's features. Those of one person have a high dot product."""
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     asked_s: dict[str, float] = field(default_factory=dict)
     """When each pool that has yet to answer was asked."""
-    _fixes: deque[Fix] = field(default_factory=lambda: deque(maxlen=FIXES))
-    _mean: float = 0.0
-    _voted: float = 0.0
-    _gain: float = 1.0
-    _fresh: bool = False
-    """It has a detection that has not been judged."""
+    unanswered: set[str] = field(default_factory=set)
+    """The pools that have let a question about it time out."""
+    checked: tuple[float, Box] | None = None
+    """When the segmentation last saw its shape, and where."""
 
-    def see(self, box: Box, colour: Floats, score: float, at_s: float, memory_s: float) -> None:
-        """Takes in a detection; `judge` must follow."""
-        if self.sightings:
-            self.motion.observe(box, at_s, noise=1 + 2 * max(0.0, 0.7 - score))
-            if not np.isnan(colour[0]):
-                self.colour = self.colour + COLOUR_GAIN * score * (colour - self.colour)
-        self.sightings += 1
-        self._fresh = True
-        self._gain = self._gain_over(at_s - self.seen_s, memory_s)
-        self.belief += self._gain * (score - self.belief)
-        self.box, self.seen_s, self.lost, self.stirred = box, at_s, False, False
-        x, y, width, height = self.origin
+    def __post_init__(self) -> None:
+        self.motion = Motion(self.first.box, self.first.at_s, self.tuning)
+        self.evidence = Evidence(self.tuning)
+        self.colour = np.array(self.first.colour)
+        self.present_s = self.first.at_s
+        """When it was last seen or held."""
+        self.box = self.first.box
+        """Where it was last seen or held."""
+        self.apart_s = self.sure_s = self.first.at_s
+        """When it was last clear of known people, and when its score was last certain."""
+        self.sound = self.first
+        """Its last detection that was not faint. A faint box may be a mere piece of a body."""
+        self.bulk = math.prod(self.first.box[2:])
+        """The usual area of its box."""
+        self.rest_s, self.rest_box = self.first.at_s, self.first.box
+        """When it came to the place where it is now, and its box then."""
+
+    @property
+    def last(self) -> Detection:
+        return self.evidence.last
+
+    @property
+    def lost(self) -> bool:
+        return self.state is State.LOST
+
+    @property
+    def speed(self) -> float:
+        """In sizes a second."""
+        motion = self.motion
+        return math.hypot(motion.vx, motion.vy) / max(motion.width, motion.height)
+
+    @property
+    def is_refused(self) -> bool:
+        return any(verdict.value < NO for verdict in self.verdicts.values())
+
+    @property
+    def is_promising(self) -> bool:
+        """Worth another look. One sighting of a still person scores low, however good the votes."""
+        return not self.lost and (self.score >= PROMISING_SCORE or self.belief >= PROMISING_BELIEF)
+
+    @property
+    def is_at_rest(self) -> bool:
+        return self.unmoved or self.speed < self.tuning.slow
+
+    @property
+    def is_resting(self) -> bool:
+        """Whether it has kept to one place for long."""
+        return self.present_s - self.rest_s >= self.tuning.resting_s
+
+    def expected_box(self, at_s: float) -> Box:
+        return self.box if self.state is State.HELD else self.motion.box(at_s)
+
+    def see(self, detection: Detection, moving: float, memory_s: float) -> None:
+        """Takes in a detection, which looks as if it moves by 0 to 1. `judge` must follow."""
+        tuning, score, at_s = self.tuning, detection.own_score, detection.at_s
+        if self.evidence.count:
+            self.motion.observe(detection.box, at_s, noise=1 + 2 * max(0.0, 0.7 - score))
+            if np.isnan(self.colour[0]):
+                self.colour = np.array(detection.colour)
+            elif not np.isnan(detection.colour[0]):
+                self.colour += tuning.colour_gain * score * (detection.colour - self.colour)
+        detection.gain = self._gain_over(at_s - self.present_s, memory_s)
+        self.evidence.add(detection)
+        if score >= tuning.faint:
+            self.sound = detection
+            self.bulk += 0.3 * score * (math.prod(detection.box[2:]) - self.bulk)
+        self.belief += detection.gain * (score - self.belief)
+        self.liveliness += detection.gain * (moving - self.liveliness)
+        self.unmoved = self.changed < tuning.leaving_change and same_place(self.box, detection.box)
+        self.state, self.box, self.present_s, self.changed = State.SEEN, detection.box, at_s, 0.0
+        self._note_place(self.motion.box(at_s))
+        x, y, width, height = self.first.box
         moved = math.hypot(self.motion.x - x - width / 2, self.motion.y - y - height / 2)
-        self.travelled |= moved > TRAVELLED * min(height, 2.5 * width) and self.liveliness > LIVELY
+        far = moved > tuning.travelled * min(max(width, height), 2.5 * min(width, height))
+        self.travelled |= far and self.liveliness > tuning.lively
 
-    def note_motion(self, moving: float) -> None:
-        """Takes in how much the last detection looks like something that moves, from 0 to 1."""
-        self.liveliness += self._gain * (moving - self.liveliness)
-
-    def judge(self, fused: float, check: float, odds: float, memory_s: float) -> None:
-        """Sets the score from this frame's fused one, earlier frames, and the scene's odds.
-
-        `check` is the segmentation confidence in `fused`. It is no probability, so it is kept out
-        of the odds.
-        """
-        voted = min(fused / max(check, 1e-6), 1)
-        if self._fresh:
-            self._mean += self._gain * (voted - self._mean)
-            at_s = self.seen_s
-        else:  # a verdict has come, which bears on the earlier frames as well
-            self._mean = min(max(self._mean + voted - self._voted, 0), 1)
-            at_s = self._fixes.pop().at_s
-        self._voted, self._fresh = voted, False
-        blend = PRESENT_SHARE * voted + (1 - PRESENT_SHARE) * self._mean
-        self.score = check * with_odds(blend, odds) if memory_s else fused
-        self.confirmed |= self.sightings > 1 and self.score >= CONFIRMED
-        self._fixes.append(Fix(at_s, self.box, 0.01 + fused**2, self.score))
+    def judge(
+        self, fused: Sequence[float], checks: Sequence[float], memory_s: float, *, pending: bool
+    ) -> None:
+        """Scores its latest detections. `pending` says that a verdict may yet overturn that."""
+        before = self.last.score
+        self.evidence.weigh(fused, checks, remember=memory_s > 0)
+        faded = self.score / before if self.state is not State.SEEN and before else 1
+        self.score = self.last.score * faded
+        best = max(each.score for each in list(self.evidence.detections)[-len(fused) :])
+        if self.last.score >= self.tuning.certain:
+            self.sure_s = self.last.at_s
+        if self.evidence.count > 1:
+            kept = self.confirmed and (self.trusted or len(fused) == 1)
+            self.confirmed = kept or best >= CONFIRMED
+            self.trusted |= best >= self.tuning.trusted and not pending and memory_s > 0
 
     def miss(self, elapsed_s: float, hidden: bool, memory_s: float) -> None:
-        """It was not found where it should be. `hidden`: someone else is in the way."""
-        self.lost = True
+        """It was not found where it should be. `hidden` says that someone else is in the way."""
+        tuning = self.tuning
+        self.state, self.shape = State.LOST, None
         if not self.confirmed:
-            self._mean *= FLICKER
-        slow = math.hypot(self.motion.vx, self.motion.vy) < SLOW * self.motion.height
-        fade_s = memory_s * ((WAITING_FADE if slow else HIDDEN_FADE) if hidden else OPEN_FADE)
+            self.evidence.discount()
+        behind = tuning.waiting_fade if self.speed < tuning.slow else tuning.hidden_fade
+        fade_s = memory_s * (behind if hidden else tuning.open_fade)
         self.score *= math.exp(-elapsed_s / fade_s) if fade_s else 0.0
 
-    def overlook(self, at_s: float) -> None:
-        """It was not found, but nothing has moved there: the detector is the likelier fault."""
+    def rest(self, at_s: float) -> None:
+        """Nothing has changed where it is, so nobody has looked."""
         self.motion.rest(at_s)
-        self.seen_s = at_s
-        self.score *= OVERLOOKED
+        if self.confirmed:
+            self.present_s = at_s
 
-    def in_hindsight(self, at_s: float) -> tuple[Box, float] | None:
-        """Its box and score at a moment between its detections; None outside them."""
-        fixes = self._fixes
-        if not fixes or not fixes[0].at_s <= at_s <= fixes[-1].at_s:
-            return None
-        after = next(n for n, fix in enumerate(fixes) if fix.at_s >= at_s)
-        around = [fixes[n].score for n in range(max(after - 1, 0), min(after + 2, len(fixes)))]
-        score = sum(around) / len(around)
-        if after == 0 and self.sightings <= FIXES:  # a first sighting is what the next made of it
-            score = around[-1] * (FLICKER if self.lost and len(fixes) == 1 else 1)
-        if fixes[after].at_s > at_s and fixes[after].at_s - fixes[after - 1].at_s > LONG_GAP_S:
-            return smoothed((fixes[after - 1], fixes[after]), at_s), score
-        return smoothed(fixes, at_s), score
+    def hold(self, at_s: float) -> None:
+        """It was not found, but it is still there: the detector is the likelier fault."""
+        if not (self.shape and self.changed):
+            self.motion.rest(at_s)
+        elif at_s - self.last.at_s > COASTING_S:
+            self.motion.observe(self.shape, at_s, noise=2)
+        self.unmoved = same_place(self.box, self.shape) if self.shape else True
+        self.box = self.shape or self.box
+        self.state, self.present_s, self.changed = State.HELD, at_s, 0.0
+        self._note_place(self.box)
+
+    def dismiss(self) -> None:
+        """Nobody is where it was held."""
+        self.state, self.shape, self.score = State.LOST, None, 0.0
+        self.trusted, self.present_s = False, -math.inf
+
+    def _note_place(self, box: Box) -> None:
+        if not same_place(box, self.rest_box):
+            self.rest_s, self.rest_box = self.present_s, box
 
     def _gain_over(self, elapsed_s: float, memory_s: float) -> float:
-        if self.travelled and self.confirmed and not self.stirred:
-            return STILL_GAIN  # the same picture again is hardly new evidence
+        if self.trusted and not self.changed:
+            return self.tuning.still_gain  # The same picture again is hardly new evidence.
         gain = 1 - math.exp(-min(elapsed_s, 0.5) / memory_s) if memory_s else 1.0
-        return max(gain, 1 / self.sightings)
-
-
-def with_odds(score: float, odds: float) -> float:
-    """Bayes' rule: a probability after evidence with that likelihood ratio."""
-    return score * odds / max(1 - score + score * odds, 1e-9)
+        return max(gain, 1 / (self.evidence.count + 1))

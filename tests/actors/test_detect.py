@@ -28,7 +28,7 @@ def test_three_replicas_give_the_boxes_of_one_process_whatever_is_in_the_folder(
     cameras = {name: {"source": source} for name, source in SOURCES.items()}
     detectors = {
         "builtin": {"model": "builtin", "replicas": 3},
-        "parts": {"model": "parts", "when": "doubt"},
+        "verifier": {"model": "verifier"},
     }
     site = {"cameras": cameras, "detectors": detectors, "data_dir": "data"}
     (tmp_path / "site.yaml").write_text(json.dumps(site))
@@ -42,7 +42,7 @@ def test_three_replicas_give_the_boxes_of_one_process_whatever_is_in_the_folder(
     for name, source in SOURCES.items():
         expected = [json.loads(record.as_json()) for record in passerby.find_people(source)]
         assert people(r for r in records if r["camera"] == name) == people(expected)
-    assert {"builtin", "parts"} in [set(p["votes"]) for r in records for p in r["people"]]
+    assert {"builtin", "verifier"} in [set(p["votes"]) for r in records for p in r["people"]]
     listing = [PASSERBY, "events", "site.yaml", "--format", "jsonl", "--kind", "visit"]
     visits = subprocess.check_output(listing, cwd=tmp_path).splitlines()
     assert {json.loads(visit)["camera"] for visit in visits} == set(SOURCES)

@@ -72,7 +72,7 @@ async def test_the_large_view_plays_the_main_stream_with_layers_and_votes(
     await expect(page.get_by_role("button", name="Person 7")).to_be_visible()
     await page.locator("canvas").first.click()
     await expect(page.locator(".vote")).to_have_text(
-        ["builtin81%", "partsno vote", "Segmentation77%", "Score (weighted)90%"]
+        ["builtin81%", "verifierno vote", "Segmentation77%", "Score (weighted)90%"]
     )
     await page.keyboard.press("Escape")
     await shows_width(page, MARKUP, 192)

@@ -1,11 +1,11 @@
-import random
+from dataclasses import replace
 
 import pytest
 
 from passerby.events.masks import unmasked
 from passerby.sections.cameras import Camera
 from passerby.wire import pack, unpack
-from tests.events.scripted import LEFT_HALF, NOON, Stage, person, record
+from tests.events.scripted import CENTRE_LINE, LEFT_HALF, NOON, Stage, person, record
 
 
 @pytest.mark.parametrize("detect_fps", [1, 2, 5, 25])
@@ -44,41 +44,31 @@ def test_two_people_are_two_visits_even_one_after_the_other_through_one_door():
     assert sorted(visit.track for visit in stage.of("visit")) == [1, 2, 3]
 
 
-@pytest.mark.parametrize(("gap_s", "track"), [(4, 1), (40, 1), (1, 2)])
-def test_a_visit_survives_occlusion_and_a_new_track_id(gap_s, track):
+@pytest.mark.parametrize("gap_s", [1, 4, 40])
+def test_a_visit_goes_on_when_its_track_comes_back(gap_s):
     stage = Stage()
     stage.walk(0.1, 0.5, 3)
     stage.show(seconds=gap_s)
-    stage.walk(0.53, 0.9, 3, track=track)
+    stage.walk(0.53, 0.9, 3)
     stage.show(seconds=10)
     (visit,) = stage.events.values()
-    assert (visit.track, visit.last_track, visit.closed) == (1, track, True)
+    assert (visit.track, visit.last_track, visit.closed) == (1, 1, True)
     assert visit.seen_s == pytest.approx(NOON + 5.8 + gap_s)
 
 
-def test_a_second_box_on_one_person_is_no_second_visit():
+def test_what_the_tracker_takes_for_a_statue_is_a_visit_only_once_it_moves():
     stage = Stage()
-    stage.show(person(0.5), seconds=1)
-    stage.show(person(0.5), person(0.5, track=2, height=0.15), seconds=3)
-    stage.show(person(0.5), seconds=5)
-    assert len(stage.events) == 1
+    stage.show(replace(person(0.2), statue=True), seconds=20)
+    assert not stage.events
+    stage.walk(0.2, 0.5, 3)
+    assert [visit.start_s for visit in stage.of("visit")] == [NOON + 20]
 
 
-def test_a_statue_is_reported_once_while_a_sitter_stays_one_visit_and_walkers_still_count():
-    stage, chance = Stage(), random.Random(1)
-    stage.walk(0.9, 0.7, 3, track=1)
-    for turn in range(40):  # both come and go under new ids, for over half an hour
-        statue = person(0.2 + chance.uniform(-0.005, 0.005), track=100 + turn)
-        sitter = person(0.7 + chance.uniform(-0.005, 0.005), track=200 + turn)
-        stage.show(sitter, seconds=12)
-        stage.show(sitter, statue, seconds=2)
-        stage.show(seconds=40, step_s=2)
-    assert [visit.track for visit in stage.of("visit")] == [1, 100]
-    assert [visit.closed for visit in stage.of("visit")] == [False, True]
-
-    stage.show(person(0.2, track=300), seconds=2)  # steps out from behind the statue
-    stage.walk(0.2, 0.5, 3, track=300)
-    assert [visit.track for visit in stage.of("visit")] == [1, 100, 300]
+def test_a_line_crossed_just_before_a_track_is_sure_counts():
+    stage = Stage(lines={"gate": CENTRE_LINE})
+    stage.walk(0.3, 0.6, 2, score=0.3)
+    stage.walk(0.62, 0.9, 2)
+    assert [crossing.direction for crossing in stage.of("crossing")] == ["in"]
 
 
 def test_a_mask_hides_those_who_stand_in_it_but_not_those_who_pass_in_front():

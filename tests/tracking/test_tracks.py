@@ -74,7 +74,7 @@ def test_no_usual_height_is_claimed_where_people_are_on_two_floors():
 
 def test_smoothing_keeps_a_straight_walk_and_damps_a_swinging_box():
     def walk(swing):
-        return [Fix(n / 5, (20 * n + swing * (-1) ** n, 0, 40, 100), 1, 1) for n in range(9)]
+        return [Fix(n / 5, (20 * n + swing * (-1) ** n, 0, 40, 100), 1) for n in range(9)]
 
     assert smoothed(walk(0), 1.6) == pytest.approx((160, 0, 40, 100))
     assert smoothed(walk(0), 0.5) == pytest.approx((50, 0, 40, 100))

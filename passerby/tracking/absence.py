@@ -1,0 +1,84 @@
+"""What becomes of a track that no detector found: it is held, or lost, and in the end dropped."""
+
+import math
+
+from passerby.detections import share_inside
+from passerby.tracking.track import State, Track
+
+NEAR_LENS = 0.35  # of the picture: someone this large changes all of it by moving
+HIDDEN_SHARE = 0.4  # of a box, behind someone else's
+TOUCHED = 0.01  # of a box: a change that matters, but lets nobody leave
+YOUNG_S = 3.0  # for this long, the verdicts that make a track trusted may be on their way
+
+Size = tuple[int, int]
+
+
+def note_change(track: Track, own: float, around: float, size: Size, *, relit: bool) -> None:
+    """Takes in the shares of a track's box in blobs of its own and in changes all around it.
+
+    `relit` says that the picture cannot be compared with the empty scene.
+    """
+    bystander = track.trusted and math.prod(track.box[2:]) < NEAR_LENS * math.prod(size)
+    if relit:
+        track.shape = None
+        if bystander:  # They may look quite different in this light.
+            track.colour = track.colour * math.nan
+    changed = own + around
+    if bystander and (relit or around) and track.is_at_rest:  # A change of light moves nobody.
+        changed = min(changed, TOUCHED)
+    track.changed = max(track.changed, changed)
+
+
+def share_hidden(track: Track, known: list[Track], now_s: float) -> float:
+    """Returns how much of an unseen person's place is taken by people who were seen."""
+    box = track.expected_box(now_s)
+    return sum(share_inside(box, each.box) for each in known)
+
+
+def is_sought(track: Track, hidden: float, now_s: float) -> bool:
+    """Whether to follow an unseen person by their shape. Someone behind another has none."""
+    tuning = track.tuning
+    recent = not track.lost or now_s - track.present_s <= tuning.handover_s
+    in_view = hidden <= (tuning.piece_share if track.checked else HIDDEN_SHARE)
+    return track.confirmed and track.apart and recent and in_view
+
+
+def account_for(
+    track: Track, hidden: float, now_s: float, elapsed_s: float, memory_s: float, *, looked: bool
+) -> None:
+    """Holds an unseen track if its person cannot have left, and otherwise lets its score fade."""
+    young = track.confirmed and not track.verdicts and now_s - track.first.at_s < YOUNG_S
+    sure = memory_s > 0 and (track.trusted or young)
+    in_view = not track.lost and hidden <= track.tuning.piece_share
+    stayed = in_view and track.is_at_rest and track.changed < track.tuning.leaving_change
+    if in_view and not track.changed and not looked and track.state is State.SEEN:
+        track.rest(now_s)
+    elif sure and (track.shape or stayed):
+        track.hold(now_s)
+    else:
+        track.miss(elapsed_s, hidden > HIDDEN_SHARE, memory_s)
+
+
+def has_left(track: Track, size: Size) -> bool:
+    """Whether a track was last seen on its way out over an edge of the picture."""
+    if track.box != track.last.box:  # It was last held by its shape, which has no steady speed.
+        x, y, width, height = track.box
+        return min(x, size[0] - x - width, size[1] - y - height) < 0.1 * width
+    motion = track.motion
+    x, y, width, height = motion.box(motion.at_s + 0.5)
+    if abs(motion.vx) > abs(motion.vy):
+        return x < 0 if motion.vx < 0 else x + width > size[0]
+    return y < 0 if motion.vy < 0 else y + height > size[1]
+
+
+def lasts(track: Track, size: Size, now_s: float, step_s: float) -> bool:
+    """Whether an unseen track is kept. `step_s` is the time between frames."""
+    tuning, unseen_s = track.tuning, now_s - track.present_s
+    if track.state is State.HELD:
+        checked = track.checked is not None and track.checked[0] >= track.last.at_s
+        return checked or now_s - track.last.at_s <= tuning.unchecked_s
+    if not track.confirmed:
+        return unseen_s <= max(tuning.tentative_s, 1.5 * step_s) or track.is_promising
+    if track.is_resting:
+        return unseen_s <= tuning.resting_lost_s
+    return unseen_s <= (tuning.left_s if has_left(track, size) else tuning.lost_s)
