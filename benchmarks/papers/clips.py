@@ -31,7 +31,12 @@ _MADE_FROM = {
     "hog": ("experts/hog.py", "experts/suppression.py"),
     "silhouette": ("experts/silhouette*.py", "attention/foreground.py"),
     "yolox-nano": ("experts/onnx_detector.py", "experts/decoders.py"),
-    "segmentation": (*_PARTS, "segmentation/*.py"),
+    "segmentation": (
+        "experts/weights/dino-lower.onnx",
+        "experts/weights/segmentation.npz",
+        "experts/dino.py",
+        "segmentation/*.py",
+    ),
 }
 
 
@@ -91,8 +96,13 @@ class Segmented:
         return BoxTable.from_frames(processed)
 
 
+def whole_frame_segmenter(use: str) -> Segmenter:
+    """Returns the default segmentation, set to take whole frames as the paper's does."""
+    return Segmenter(Segmentation(use=use, when="always", model="dinov2"))
+
+
 def _segment(clip: Clip) -> Segmented:
-    segmenter = Segmenter(Segmentation(use="map"))
+    segmenter = whole_frame_segmenter("map")
     maps, size = {}, (0, 0)
     for frame in clip.sample():
         size = frame.picture.width, frame.picture.height

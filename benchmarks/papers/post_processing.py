@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.papers.clips import MASKED, Clip, Segmented
+from benchmarks.papers.clips import MASKED, Clip, Segmented, whole_frame_segmenter
 from benchmarks.papers.tables import gain, table, with_gain
 from passerby.detections import Boxes, Image
 from passerby.evaluation.accuracy import evaluate
@@ -14,8 +14,6 @@ from passerby.evaluation.plots import draw_curves, panels
 from passerby.evaluation.survey import every_frame, scaled_for
 from passerby.experts.silhouette_features import find_blobs
 from passerby.fusion.box_table import BoxTable
-from passerby.sections.detectors import Segmentation
-from passerby.segmentation.segmenter import Segmenter
 
 CLASSICAL = ("hog", "parts", "silhouette")
 _MASK_STEP = 10
@@ -66,7 +64,7 @@ def coverage(footage: Path, clips: Sequence[Clip]) -> str:
 def _masked(folder: Path) -> Iterator[tuple[Image, Image]]:
     truth = np.load(folder / "masks.npz")["foreground"]
     heights = [blob.region[3] for mask in truth[::_MASK_STEP] for blob in find_blobs(mask)]
-    segmenter = Segmenter(Segmentation(use="mask"))
+    segmenter = whole_frame_segmenter("mask")
     for frame in every_frame(folder / "video.mp4"):
         if frame.index % _MASK_STEP == 0:
             image = scaled_for(segmenter.traits, frame.picture, float(np.median(heights)))

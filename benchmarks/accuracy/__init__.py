@@ -1,0 +1,1 @@
+"""How often the whole chain is right: on streets, at home, and in awkward light."""
