@@ -28,6 +28,14 @@ def centres(boxes: Boxes) -> Floats:
     return boxes[:, :2] + boxes[:, 2:] / 2
 
 
+def cover(starts: Floats, lengths: Floats, cells: int) -> Floats:
+    """Returns how much of each cell (columns) each span (rows) covers."""
+    edges = np.arange(cells, dtype=np.float32)
+    ends = np.minimum((starts + lengths)[:, None], edges + 1)
+    covered: Floats = np.maximum(ends - np.maximum(starts[:, None], edges), 0)
+    return covered
+
+
 def share_inside(box: Box, other: Box) -> float:
     """The share of one box that lies in another, in plain floats, which beat NumPy for a pair."""
     width = min(box[0] + box[2], other[0] + other[2]) - max(box[0], other[0])

@@ -126,17 +126,13 @@ def _from_videos(
 
 
 def _load(models: Sequence[str]) -> dict[str, "Expert"]:
-    """The named models, or those of the default pools that find people by themselves."""
+    """Loads the named models, or else the two included nets that find people by themselves."""
     from passerby.experts.catalogue import expert_name
     from passerby.experts.loading import load_expert
     from passerby.experts.store import fetch
     from passerby.sections.detectors import Detector
-    from passerby.topology import Topology
 
-    defaults = Topology.model_fields["detectors"].get_default(call_default_factory=True)
-    specs = [Detector(model=model) for model in models] or [
-        s for s in defaults.values() if s.when == "always"
-    ]
+    specs = [Detector(model=model) for model in models or ("builtin", "parts")]
     return {expert_name(spec.model): load_expert(fetch(spec)) for spec in specs}
 
 

@@ -15,8 +15,9 @@ from rich.text import Text
 from passerby import sizing
 from passerby.errors import InputError, PasserbyError
 from passerby.experts.catalogue import VERIFIER
-from passerby.experts.loading import load_expert, load_verifier
+from passerby.experts.loading import load_expert
 from passerby.experts.store import fetch
+from passerby.experts.verifier import Verifier
 from passerby.sections.cameras import Camera
 from passerby.sections.detectors import Detector
 from passerby.segmentation.segmenter import Segmenter
@@ -110,7 +111,7 @@ def _try_pools(topology: Topology) -> tuple[Table, dict[str, float], list[str]]:
         )
         try:
             if isinstance(pool, Detector) and pool.model == VERIFIER:
-                verifier = load_verifier(pool)
+                verifier = Verifier(pool)
                 traits = verifier.traits
                 look_s[name] = sizing.time_look(
                     partial(verifier.judge, box=(14, 14, 40, 112)), traits

@@ -7,9 +7,8 @@ from pydantic import ValidationError
 from passerby.errors import InputError
 from passerby.experts.calibration_file import SHIPPED, read_calibrations
 from passerby.experts.catalogue import CATALOGUE, VERIFIER, canonical, expert_name, kind_of
-from passerby.experts.expert import Expert, Traits
+from passerby.experts.expert import Expert
 from passerby.experts.store import model_file
-from passerby.experts.verifier import Verifier
 from passerby.sections.detectors import Detector
 
 CALIBRATED_LIKE = {"yolox": "yolox-nano", "detr": "detr-resnet-50"}
@@ -70,17 +69,6 @@ def _uncalibrated(spec: Detector) -> tuple[Expert, str | None]:
 def load_expert(spec: Detector) -> Expert:
     """The expert, with traits that carry its calibration and weight. Never downloads."""
     expert, shipped = _uncalibrated(spec)
-    expert.traits = _calibrated(expert.traits, spec, shipped)
-    return expert
-
-
-def load_verifier(spec: Detector) -> Verifier:
-    verifier = Verifier(spec)
-    verifier.traits = _calibrated(verifier.traits, spec, None)
-    return verifier
-
-
-def _calibrated(traits: Traits, spec: Detector, shipped: str | None) -> Traits:
     layers = [read_calibrations(SHIPPED).get(shipped or "")]
     if spec.calibration:
         own, name = read_calibrations(spec.calibration), expert_name(spec.model)
@@ -90,8 +78,10 @@ def _calibrated(traits: Traits, spec: Detector, shipped: str | None) -> Traits:
                 "Run `passerby calibrate` with this model too."
             )
         layers.append(own[name])
+    traits = expert.traits
     for layer in filter(None, layers):
         traits = replace(
             traits, calibration=layer.calibration, weight=layer.weight or traits.weight
         )
-    return replace(traits, weight=spec.weight or traits.weight)
+    expert.traits = replace(traits, weight=spec.weight or traits.weight)
+    return expert

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from passerby.detections import Box, Floats, Image
+from passerby.detections import Box, Floats, Image, cover
 from passerby.experts.dino import (
     CLOSE_UP_PATCHES,
     CLOSE_UP_PX,
@@ -16,8 +16,7 @@ from passerby.experts.dino import (
 )
 from passerby.experts.expert import Traits
 from passerby.experts.shipped import WEIGHTS
-from passerby.sections.detectors import Pool
-from passerby.segmentation.confidence import cover
+from passerby.sections.detectors import Detector
 
 WEIGHT = 1.5
 """In the `weighted` rule. Its clear "no" must outweigh the built-in net's clear "yes"."""
@@ -39,10 +38,11 @@ def pooled(layers: list[Floats], grid: tuple[int, int], box: Box) -> Floats:
 
 
 class Verifier:
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Detector) -> None:
         self._lower, self._upper = Half("lower", pool), Half("upper", pool)
         self._head = Head(WEIGHTS / "verifier.npz")
-        self.traits = Traits(CLOSE_UP_PX, "boxes", weight=WEIGHT, provider=self._lower.provider)
+        weight = pool.weight or WEIGHT
+        self.traits = Traits(CLOSE_UP_PX, "boxes", weight=weight, provider=self._lower.provider)
 
     def judge(self, image: Image, box: Box) -> tuple[float, Floats]:
         """Returns the chance that a box in a close-up is a person, and its appearance.

@@ -11,7 +11,7 @@ import numpy as np
 from passerby.detections import Detections, Floats, Image, areas, as_boxes, centres, intersections
 from passerby.experts.catalogue import VERIFIER
 from passerby.experts.expert import Expert, Traits
-from passerby.experts.loading import load_expert, load_verifier
+from passerby.experts.loading import load_expert
 from passerby.experts.verifier import Verifier
 from passerby.messages import Answer, Look, Mosaic, Tile, View
 from passerby.records import Patch
@@ -46,7 +46,7 @@ def load_replica(pool: Pool) -> Replica:
         return Segmenting(Segmenter(pool))
     assert isinstance(pool, Detector)
     if pool.model == VERIFIER:
-        return Verifying(load_verifier(pool))
+        return Verifying(Verifier(pool))
     return Detecting(load_expert(pool))
 
 
@@ -147,7 +147,7 @@ class Verifying(Replica):
         views = []
         for pts_s, judged in by_frame.items():
             crops, boxes, chances, appearances = zip(*judged, strict=True)
-            found = Detections.of(boxes, self.traits.calibration(np.array(chances)))
+            found = Detections.of(boxes, chances)
             colours = np.full((len(found), BANDS * 3), np.nan, np.float32)
             views.append(View(pts_s, crops, found, colours, (), np.array(appearances, np.float16)))
         return tuple(views)

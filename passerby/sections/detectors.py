@@ -10,6 +10,7 @@ from passerby.experts.catalogue import VERIFIER, canonical, kind_of
 from passerby.sections.section import LocalPath, Section, locate
 
 When = Literal["always", "doubt"]
+_NOT_FOR_VERIFIER = ("path", "calibration", "budget_ms", "options")
 
 
 class Replicas(Section):
@@ -68,7 +69,7 @@ class Detector(Pool):
                 "verifier judges the boxes of other detectors, so it runs on doubt only. "
                 "Name another model, or give it `when: doubt` beside one"
             )
-        if unused := [key for key in ("path", "budget_ms", "options") if pool.get(key)]:
+        if unused := [key for key in _NOT_FOR_VERIFIER if pool.get(key)]:
             raise ValueError(f"verifier takes no `{unused[0]}`. Remove it")
         return {"when": "doubt", **pool}
 

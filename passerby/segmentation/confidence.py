@@ -2,18 +2,10 @@
 
 import numpy as np
 
-from passerby.detections import Box, Boxes, Detections, Floats, Image
+from passerby.detections import Box, Boxes, Detections, Floats, Image, cover
 
 TYPICAL = {"map": 0.92, "mask": 0.98}
 """The usual confidence of a true person, which stands in for one that has not been measured."""
-
-
-def cover(starts: Floats, lengths: Floats, cells: int) -> Floats:
-    """How much of each cell (columns) each span (rows) covers."""
-    edges = np.arange(cells, dtype=np.float32)
-    ends = np.minimum((starts + lengths)[:, None], edges + 1)
-    covered: Floats = np.maximum(ends - np.maximum(starts[:, None], edges), 0)
-    return covered
 
 
 def segmentation_confidence(confidence: Image, region: Box, boxes: Boxes) -> Floats:

@@ -74,11 +74,11 @@ def test_the_float_net_for_other_providers_agrees_with_the_8_bit_one(builtin):
     np.testing.assert_allclose(ours.scores, exact.scores[fit.argmax(axis=1)], atol=0.1)
 
 
-def test_every_shipped_net_is_under_5_mb():
-    sizes = [path.stat().st_size for path in WEIGHTS.glob("*.onnx")]
+def test_each_form_of_the_built_in_net_is_under_5_mb():
+    sizes = [path.stat().st_size for path in WEIGHTS.glob("*.onnx") if "dino" not in path.name]
     assert len(sizes) == 4
     assert max(sizes) < 5_000_000
 
 
-def test_every_expert_that_sees_photographs_comes_calibrated():
-    assert read_calibrations(SHIPPED).keys() == CATALOGUE.keys() - {"silhouette"}
+def test_every_expert_that_searches_photographs_comes_calibrated():
+    assert read_calibrations(SHIPPED).keys() == CATALOGUE.keys() - {"silhouette", "verifier"}

@@ -6,12 +6,13 @@ from pydantic import ValidationError
 from passerby import Topology
 from passerby.attention.crops import close_up
 from passerby.errors import InputError
-from passerby.experts.loading import load_expert, load_verifier
+from passerby.experts.loading import load_expert
 from passerby.experts.shipped import WEIGHTS
+from passerby.experts.verifier import Verifier
 from passerby.sections.detectors import Detector
 from tests.experts.simulated_people import nobody, plaza
 
-VERIFIER = load_verifier(Detector(model="verifier"))
+VERIFIER = Verifier(Detector(model="verifier"))
 
 
 def judged(picture, box):
