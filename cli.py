@@ -77,7 +77,7 @@ def run(
     detach: Annotated[bool, Option("--detach", help="Go on in the background.")] = False,
 ) -> None:
     """Watch cameras live, with the viewer. Files play at their own pace."""
-    from actors.commands.run import run
+    from passerby.commands.run import run
 
     run(sources or (), out=out, port=port, duration_s=duration, address=address, detach=detach)
 
@@ -89,7 +89,7 @@ def status(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show how a running site's cameras, pools and nodes are doing."""
-    from actors.commands.status import status
+    from passerby.commands.status import status
 
     status(site, address=address, as_json=as_json)
 
@@ -97,7 +97,7 @@ def status(
 @app.command()
 def stop(site: Site = None, address: Address = None) -> None:
     """End a running site."""
-    from actors.commands.stop import stop
+    from passerby.commands.stop import stop
 
     stop(site, address=address)
 
@@ -108,7 +108,7 @@ def node(options: Annotated[list[str], Argument(metavar="RAY_START_OPTION...")])
 
     Give --head for the head, or --address HEAD:6379 for a worker.
     """
-    from actors.commands.node import node
+    from passerby.commands.node import node
 
     node(options)
 
@@ -136,7 +136,7 @@ def detect(
 
     It runs as fast as possible, and gives the same result each time.
     """
-    from actors.commands.detect import detect
+    from passerby.commands.detect import detect
 
     detect(
         sources,
@@ -162,7 +162,7 @@ def check(
 
     Also estimates the cores that the site needs.
     """
-    from passerby.topology_file import topology_for
+    from passerby.config.loading import topology_for
 
     topology = topology_for(sources or ())
     from passerby.commands.check import check
@@ -292,7 +292,7 @@ def remove(names: list[str]) -> None:
 def _hide_addresses() -> None:
     """A source may hold a password. Others can read a process's title, and Ray logs it."""
     if any("://" in argument for argument in sys.argv):
-        from passerby.video.address import shown
+        from passerby.config.address import shown
 
         os.environ["SPT_NOENV"] = "1"  # or the title would overwrite /proc/PID/environ
         from setproctitle import setproctitle

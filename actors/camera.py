@@ -1,9 +1,9 @@
 """One camera's actor. It works inside fusion's long poll, where Ray costs it least."""
 
-from actors import ray_logs
+from actors.runtime import ray_logs
+from passerby.config.topology import Topology
 from passerby.logs import configure_logs
-from passerby.topology import Topology
-from passerby.wire import pack, unpack
+from passerby.messages.wire import pack, unpack
 
 
 class CameraActor:

@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import ray
 
-from actors import calls
-from actors.calls import Ref
 from actors.dispatch import Dispatch, Parcels
-from passerby.events.cutter import Cutter
-from passerby.events.event import Cut
+from actors.runtime import calls
+from actors.runtime.calls import Ref
+from passerby.config.topology import Topology
+from passerby.media.cutter import Cutter
+from passerby.messages.events import Cut
+from passerby.messages.reports import Vitals
+from passerby.messages.status import Health
 from passerby.pipeline.handover import Handover
 from passerby.pipeline.pacing import MIN_WAIT_SHARE, Cadence, Ration, Recovery, Thinning
-from passerby.pipeline.reports import Vitals
-from passerby.status import Health
-from passerby.topology import Topology
 from passerby.video.feed import Feed
 from passerby.video.frames import Frame
 from passerby.video.live import BACKLOG_S, LiveCamera

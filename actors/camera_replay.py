@@ -1,11 +1,11 @@
 """A camera actor's loop over recorded video."""
 
 from actors.dispatch import Dispatch, Parcels
-from passerby.events.cutter import Cutter
+from passerby.config.topology import Topology
+from passerby.media.cutter import Cutter
+from passerby.messages.reports import Vitals
+from passerby.messages.status import Health
 from passerby.pipeline.replay import replay
-from passerby.pipeline.reports import Vitals
-from passerby.status import Health
-from passerby.topology import Topology
 from passerby.video.recording import Recording
 from passerby.video.ring import PacketRing
 

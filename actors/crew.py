@@ -9,12 +9,12 @@ from typing import Self
 import ray
 from ray.exceptions import RayError
 
-from actors import spawning
 from actors.camera import CameraActor
 from actors.fusion import FusionActor
+from actors.runtime import spawning
 from passerby.errors import PasserbyError
-from passerby.events.event import Cut
-from passerby.pipeline.plan import Plan
+from passerby.messages.events import Cut
+from passerby.messages.plan import Plan
 
 # Changing these needs no new connection to the camera.
 _LIVE_KEYS = {"zones", "lines", "masks", "min_score", "priority"}

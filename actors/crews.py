@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import structlog
 
 from actors.crew import Crew, crew_family, fusion_of
+from passerby.control import placement
+from passerby.control.placement import Node
 from passerby.errors import PasserbyError
-from passerby.pipeline.plan import Plan
-from passerby.pipeline.supervision import Work
-from passerby.scheduling import placement
-from passerby.scheduling.placement import Node
+from passerby.messages.plan import Plan
+from passerby.messages.supervision import Work
 
 SILENT_S = 8.0  # beyond `latency_s`: four heartbeats
 START_S = 90.0

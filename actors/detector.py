@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from passerby.config.detectors import Pool
+from passerby.experts.model_files import Files, unpacked
 from passerby.logs import configure_logs
-from passerby.pipeline.shipping import Files, unpacked
-from passerby.sections.detectors import Pool
-from passerby.wire import pack, unpack
+from passerby.messages.wire import pack, unpack
 
 if TYPE_CHECKING:
     from passerby.pipeline.replica import Replica

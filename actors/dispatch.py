@@ -7,16 +7,16 @@ from typing import TypeVar
 
 import ray
 
-from actors import calls
-from actors.calls import Pools, Ref
-from passerby.events.cutter import Cutter
-from passerby.events.event import Cut, Media
-from passerby.messages import NO_FRAMES, Batch
+from actors.runtime import calls
+from actors.runtime.calls import Pools, Ref
+from passerby.media.cutter import Cutter
+from passerby.messages.assignment import Orders
+from passerby.messages.events import Cut, Media
+from passerby.messages.looks import NO_FRAMES, Batch
+from passerby.messages.reports import Feedback, Parcel, Reply, Vitals
+from passerby.messages.wire import pack
 from passerby.pipeline.lookout import Lookout
-from passerby.pipeline.reports import Feedback, Parcel, Reply, Vitals
-from passerby.pipeline.routes import Orders
 from passerby.video.frames import Frame
-from passerby.wire import pack
 
 T = TypeVar("T")
 Parcels = Generator[Parcel, Feedback, T]

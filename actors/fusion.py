@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import ray
 
-from actors import calls
-from actors.calls import Actor, Ref
+from actors.runtime import calls
+from actors.runtime.calls import Actor, Ref
+from passerby.config.topology import Topology
 from passerby.logs import configure_logs
+from passerby.messages.reports import Parcel, Report, Vitals
 from passerby.pipeline.fuser import Fuser
 from passerby.pipeline.intake import Intake
 from passerby.pipeline.reporter import Reporter
-from passerby.pipeline.reports import Parcel, Report, Vitals
-from passerby.topology import Topology
 
 RETRY_S = 0.5
 

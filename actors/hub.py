@@ -4,8 +4,8 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from passerby.logs import configure_logs
-from passerby.pipeline.plan import Plan
-from passerby.wire import pack, unpack
+from passerby.messages.plan import Plan
+from passerby.messages.wire import pack, unpack
 
 if TYPE_CHECKING:
     from actors.hub_site import HubSite

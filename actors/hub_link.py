@@ -7,11 +7,11 @@ import ray
 import structlog
 from ray.exceptions import RayError
 
-from actors import calls, spawning
+from actors.runtime import calls, spawning
 from passerby.errors import PasserbyError
-from passerby.pipeline.plan import Plan
-from passerby.pipeline.supervision import Demand, Supervision
-from passerby.wire import pack, unpack
+from passerby.messages.plan import Plan
+from passerby.messages.supervision import Demand, Supervision
+from passerby.messages.wire import pack, unpack
 
 HUNG_S = 20.0
 START_S = 120.0

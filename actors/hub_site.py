@@ -13,21 +13,21 @@ from typing import TYPE_CHECKING
 
 import structlog
 
+from passerby.config.topology import Topology
 from passerby.errors import PasserbyError
-from passerby.pipeline.outputs import RecordFile
-from passerby.pipeline.overview import CameraOverview
-from passerby.pipeline.plan import Plan
-from passerby.pipeline.reports import Report
-from passerby.pipeline.supervision import Demand, Supervision, Work
-from passerby.records import Record
-from passerby.status import Health, SiteStatus
-from passerby.topology import Topology
-from passerby.video.frames import Packet
+from passerby.hub.outputs import RecordFile
+from passerby.hub.overview import CameraOverview
+from passerby.messages.packets import Packet
+from passerby.messages.plan import Plan
+from passerby.messages.records import Record
+from passerby.messages.reports import Report
+from passerby.messages.status import Health, SiteStatus
+from passerby.messages.supervision import Demand, Supervision, Work
 
 if TYPE_CHECKING:
-    from dashboards.viewer import Viewer
-    from passerby.events.journal import Journal
-    from passerby.metrics import Metrics
+    from dashboards.server.viewer import Viewer
+    from passerby.hub.events import Journal
+    from passerby.hub.metrics import Metrics
 
 SYNC_S = 1.0
 
@@ -63,13 +63,13 @@ class HubSite:
 
     @cached_property
     def journal(self) -> "Journal":
-        from passerby.events.journal import Journal
+        from passerby.hub.events import Journal
 
         return Journal(self.topology, live=not self.plan.replay)
 
     @cached_property
     def _metrics(self) -> "Metrics":
-        from passerby.metrics import Metrics
+        from passerby.hub.metrics import Metrics
 
         return Metrics()
 
@@ -80,7 +80,7 @@ class HubSite:
     async def start(self) -> None:
         async with AsyncExitStack() as started:
             if not self.plan.replay:
-                from dashboards.viewer import Viewer
+                from dashboards.server.viewer import Viewer
 
                 self._viewer = Viewer(self, self.plan.token)
                 self.url = await self._viewer.start()

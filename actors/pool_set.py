@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 
 from actors.pools import LOAD_S, ReplicaPool, pool_family
+from passerby.control.placement import Node
+from passerby.control.pool_schedule import gpu_share
 from passerby.errors import InputError, PasserbyError
-from passerby.pipeline.plan import Plan
-from passerby.pipeline.routes import Route
-from passerby.pipeline.supervision import Work
-from passerby.scheduling.placement import Node
-from passerby.scheduling.pool_schedule import gpu_share
+from passerby.messages.assignment import Route
+from passerby.messages.plan import Plan
+from passerby.messages.supervision import Work
 
 
 def require_gpus(plan: Plan, nodes: Sequence[Node]) -> None:

@@ -18,21 +18,21 @@ import ray
 import structlog
 from ray.exceptions import RayError
 
-from actors import ray_logs, spawning
-from actors.calls import Ref
 from actors.detector import DetectorActor
+from actors.runtime import ray_logs, spawning
+from actors.runtime.calls import Ref
 from actors.segmentation import SegmentationActor
+from passerby.config.detectors import Pool, Segmentation
+from passerby.control.placement import spread
+from passerby.control.pool_schedule import PoolSchedule, gpu_share
 from passerby.errors import PasserbyError
-from passerby.experts.expert import Traits
-from passerby.pipeline import shipping
-from passerby.pipeline.plan import Plan
-from passerby.pipeline.routes import Route
-from passerby.pipeline.supervision import Work
-from passerby.scheduling.placement import spread
-from passerby.scheduling.pool_schedule import PoolSchedule, gpu_share
-from passerby.sections.detectors import Pool, Segmentation
-from passerby.status import PoolStatus
-from passerby.wire import unpack
+from passerby.experts import model_files as shipping
+from passerby.messages.assignment import Route
+from passerby.messages.plan import Plan
+from passerby.messages.status import PoolStatus
+from passerby.messages.supervision import Work
+from passerby.messages.traits import Traits
+from passerby.messages.wire import unpack
 
 DRAIN_S = 4.0  # for cameras to hear that a replica is going. Then its queue has to empty
 HUNG_S = 10.0  # beyond the time that a full queue would take

@@ -8,16 +8,16 @@ import ray
 import structlog
 from ray.exceptions import GetTimeoutError, RayError
 
-from actors import calls, plan_store, ray_logs, spawning
 from actors.crews import FAREWELL_S
 from actors.hub import HubActor
-from actors.nodes import list_nodes
 from actors.pool_set import require_gpus
+from actors.runtime import calls, plan_store, ray_logs, spawning
+from actors.runtime.nodes import list_nodes
 from actors.supervisor import Progress, SupervisorActor
+from passerby.config.topology import MAX_CAMERAS
 from passerby.errors import InputError, PasserbyError
-from passerby.pipeline.plan import Plan
-from passerby.status import SiteStatus
-from passerby.topology import MAX_CAMERAS
+from passerby.messages.plan import Plan
+from passerby.messages.status import SiteStatus
 
 STOP_S = FAREWELL_S + 5  # it takes this long only if an actor hangs
 ANSWER_S = 10.0

@@ -8,20 +8,20 @@ from dataclasses import dataclass
 import ray
 import structlog
 
-from actors import calls, plan_store, spawning
 from actors.crews import FAREWELL_S, Crews
 from actors.hub_link import HubLink
-from actors.nodes import list_nodes
 from actors.pool_set import PoolSet
+from actors.runtime import calls, plan_store, spawning
+from actors.runtime.nodes import list_nodes
+from passerby.control.placement import Node
+from passerby.control.sharing import Sharing
 from passerby.errors import PasserbyError
 from passerby.logs import configure_logs
-from passerby.pipeline.plan import Plan
-from passerby.pipeline.routes import Orders
-from passerby.pipeline.supervision import Demand, Supervision
-from passerby.scheduling.placement import Node
-from passerby.scheduling.sharing import Sharing
-from passerby.status import NodeStatus
-from passerby.wire import pack, unpack
+from passerby.messages.assignment import Orders
+from passerby.messages.plan import Plan
+from passerby.messages.status import NodeStatus
+from passerby.messages.supervision import Demand, Supervision
+from passerby.messages.wire import pack, unpack
 
 POLL_S = 60.0
 ROUND_S = 1.5  # unless the hub, which reports every second, or an actor has news sooner

@@ -17,10 +17,10 @@ from pathlib import Path
 
 import numpy as np
 
+from passerby.config.cameras import Camera
 from passerby.detections import Detections
 from passerby.evaluation.accuracy import evaluate
 from passerby.evaluation.mot import read_mot
-from passerby.sections.cameras import Camera
 from passerby.video.recording import Recording
 from tests.video.clips import VARIANTS, write_variant
 

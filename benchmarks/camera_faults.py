@@ -16,7 +16,7 @@ from pathlib import Path
 import av
 import cv2
 
-from passerby.sections.cameras import Camera
+from passerby.config.cameras import Camera
 from passerby.video.live import LiveCamera
 from tests.video.servers import RtspServer
 

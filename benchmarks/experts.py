@@ -15,15 +15,15 @@ import cv2
 import numpy as np
 import typer
 
+from passerby.config.cameras import Camera
+from passerby.config.catalogue import expert_name
+from passerby.config.detectors import Detector
 from passerby.detections import Detections
 from passerby.evaluation.accuracy import evaluate
 from passerby.evaluation.mot import read_mot
-from passerby.experts.catalogue import expert_name
 from passerby.experts.expert import Expert
 from passerby.experts.loading import load_expert
 from passerby.experts.store import fetch
-from passerby.sections.cameras import Camera
-from passerby.sections.detectors import Detector
 from passerby.video.recording import Recording
 
 LABELLED = ("pets-s2l1", "tud-stadtmitte")

@@ -13,7 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from actors import isolation
+from actors.runtime import isolation
 from benchmarks.cluster import namespaces, slow_expert
 from benchmarks.cluster.sampling import arrival_s, machine_load, write_scene
 from tests.actors.sites import RunningSite, until

@@ -21,14 +21,14 @@ from types import SimpleNamespace
 
 import aiohttp
 
-from dashboards.viewer import Viewer
-from passerby.events.event import Event, event_id
-from passerby.events.folder import Folder
-from passerby.events.heat import COLUMNS, HOUR_S, ROWS, save_heat
-from passerby.events.journal import Journal
-from passerby.events.schema import DATABASE
-from passerby.events.store import Store
-from passerby.topology import Topology
+from dashboards.server.viewer import Viewer
+from passerby.config.topology import Topology
+from passerby.hub.events import Journal
+from passerby.messages.events import Event, event_id
+from passerby.storage.folder import Folder
+from passerby.storage.heat import COLUMNS, HOUR_S, ROWS, save_heat
+from passerby.storage.schema import DATABASE
+from passerby.storage.store import Store
 
 LIMIT_MS = 100
 SPAN_S = 30 * 86_400

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import psutil
 import zmq
 
-from actors.runtime import ray_runtime
+from actors.runtime.session import ray_runtime
 
 PAIRS, SECONDS, BATCH_S = 6, 12, 0.6
 TRAFFIC = {"busy": (bytes(400_000), BATCH_S), "still": (bytes(500), 3 * BATCH_S)}

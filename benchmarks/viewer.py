@@ -29,10 +29,10 @@ from aiortc import RTCBundlePolicy, RTCConfiguration, RTCPeerConnection, RTCSess
 from aiortc.codecs.base import EncoderConfig
 from aiortc.codecs.h264 import H264Encoder
 
-from dashboards.live import ice
-from dashboards.live.broadcast import LINGER_S
-from passerby.sections.cameras import Camera
-from passerby.sections.viewer import Viewer
+from dashboards.server.live import ice
+from dashboards.server.live.broadcast import LINGER_S
+from passerby.config.cameras import Camera
+from passerby.config.viewer import Viewer
 from passerby.video.recording import Recording
 
 sys.path.append(str(Path(__file__).parents[1]))

@@ -14,8 +14,8 @@ import numpy as np
 
 from passerby import Camera, Recording, Topology, analyse
 from passerby.pipeline.replay import BATCH_FRAMES
-from passerby.video.drawing.figures import POSES, Outfit, sprite
-from passerby.video.drawing.scenes import Figure, Scene
+from passerby.simulation.figures import POSES, Outfit, sprite
+from passerby.simulation.scenes import Figure, Scene
 from tests.video.clips import write
 
 FPS, SECONDS = 5, 10

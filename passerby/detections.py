@@ -1,17 +1,18 @@
 """Boxes with scores: the one type in which every stage describes people in a picture."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from passerby.wire import message
-
 Floats = NDArray[np.floating[Any]]
 Boxes = Floats
 """N × 4: x, y, width and height in pixels."""
 Box = tuple[float, float, float, float]
+Region = tuple[int, int, int, int]
+"""x, y, width and height in whole pixels, inside the picture."""
 Image = NDArray[Any]
 """Height × width × 3 in BGR order, or height × width; 8 bits."""
 
@@ -90,7 +91,7 @@ def clip(boxes: Boxes, width: float, height: float) -> Boxes:
     return np.concatenate([near, far - near], axis=1)
 
 
-@message
+@dataclass(frozen=True)
 class Detections:
     """People found in one picture, in columns."""
 

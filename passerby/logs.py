@@ -9,7 +9,7 @@ from typing import Any, TextIO
 import structlog
 from structlog.typing import EventDict
 
-from passerby.video.address import redact
+from passerby.config.address import redact
 
 LEVEL_VARIABLE = "PASSERBY_LOG_LEVEL"
 FORMAT_VARIABLE = "PASSERBY_LOG_FORMAT"

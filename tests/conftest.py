@@ -4,6 +4,8 @@ import pytest
 from hypothesis import settings
 
 import passerby  # noqa: F401  (turns off ONNX Runtime's telemetry before a test imports it)
+from passerby.storage.folder import Folder
+from passerby.storage.store import Store
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -17,6 +19,22 @@ def program():
         return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
     return find
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def store(folder):
+    locked = Folder(folder)
+    locked.lock()
+    store = Store(locked)
+    store.db.execute("PRAGMA synchronous = OFF")
+    yield store
+    store.close()
+    locked.unlock()
 
 
 def pytest_addoption(parser):

@@ -8,11 +8,11 @@ import cv2
 import torch
 import typer
 
+from passerby.config.detectors import Detector
 from passerby.experts.expert import Expert
 from passerby.experts.loading import load_expert
 from passerby.experts.shipped import WEIGHTS
 from passerby.experts.store import fetch, model_file
-from passerby.sections.detectors import Detector
 from training.calibrate import calibrate
 from training.distil import Distiller
 from training.export import export

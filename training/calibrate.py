@@ -9,9 +9,10 @@ import numpy as np
 from passerby.detections import Detections, areas, intersections
 from passerby.evaluation.accuracy import IGNORED, evaluate, judge
 from passerby.evaluation.learning import Lesson
-from passerby.experts.expert import Calibration, Expert
+from passerby.experts.expert import Expert
 from passerby.fusion.box_table import BoxTable
 from passerby.fusion.calibration import from_labels
+from passerby.messages.traits import Calibration
 from training.stills import Still
 
 UPRIGHT = 1.5  # Height over width.

@@ -15,13 +15,13 @@ from rich.progress import track
 from torch import Tensor, nn
 from torch.nn import functional
 
+from passerby.config.detectors import Detector, Pool
 from passerby.experts.body_parts import PART_BANDS
 from passerby.experts.dino import CLOSE_UP_PATCHES, PATCH_PX, Half, on_patches
 from passerby.experts.loading import load_expert
 from passerby.experts.shipped import PERSON_PX, WEIGHTS
 from passerby.experts.store import fetch
 from passerby.experts.verifier import pooled
-from passerby.sections.detectors import Detector, Pool
 from passerby.segmentation import dino_parts
 from training.close_ups import CloseUp, CloseUps
 from training.dino import export_halves

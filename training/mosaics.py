@@ -9,8 +9,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from passerby.experts.expert import GREY
 from passerby.experts.shipped import PERSON_PX
+from passerby.messages.traits import GREY
 from training.degrade import degrade, recolour
 from training.scenes import (
     MASK_UNKNOWN,

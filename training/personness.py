@@ -15,10 +15,10 @@ from sklearn.svm import LinearSVC
 
 from passerby.attention.personness import SHIPPED, Weights, peaks
 from passerby.attention.personness_windows import CELLS, PERSON_SHAPES, Shapes, Windows
+from passerby.config.detectors import Detector
 from passerby.detections import Boxes, Floats, Image, as_boxes, iou
 from passerby.experts.expert import Expert
 from passerby.experts.loading import load_expert
-from passerby.sections.detectors import Detector
 from training.stills import Still, read_stills
 
 FEWEST_POSITIVES = 50  # a quantised shape with no more than these is dropped, as in the paper

@@ -26,8 +26,8 @@ from passerby import (
     read_mot,
 )
 from passerby.detections import share_inside
-from passerby.events.event import Event
 from passerby.events.watcher import Watcher
+from passerby.messages.events import Event
 from passerby.tracking.tuning import Tuning
 
 TUNED_ON = (

@@ -21,13 +21,13 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from actors import isolation
+from actors.runtime import isolation
 from benchmarks.cluster import namespaces
 from benchmarks.cluster.namespaces import HOME, Host, shell
 from benchmarks.cluster.sampling import arrival_s, machine_load
-from passerby.events.times import read_time
 from passerby.experts.shipped import WEIGHTS
-from passerby.video.drawing.scenes import LOOP_S
+from passerby.simulation.scenes import LOOP_S
+from passerby.storage.times import read_time
 from tests.actors.sites import TOKEN, read_records, until
 from tests.dashboards.browser import chromium
 

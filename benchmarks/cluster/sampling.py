@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 
 from passerby.detections import Image
-from passerby.video.drawing.scenes import SCENES
+from passerby.simulation.scenes import SCENES
 from tests.video import clips
 
 SIZE = 512, 288

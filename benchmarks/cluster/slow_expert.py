@@ -2,9 +2,9 @@
 
 import time
 
+from passerby.config.detectors import Detector
 from passerby.detections import Detections, Image
 from passerby.experts.loading import load_expert
-from passerby.sections.detectors import Detector
 
 
 class Slow:

@@ -16,8 +16,8 @@ from benchmarks.papers.cache import FOLDER, ROOT
 from benchmarks.papers.clips import LABELLED, Clip, shipped_votes
 from benchmarks.papers.objectness import objectness
 from benchmarks.papers.tables import update_page
+from passerby.config.detectors import Detector
 from passerby.experts.loading import load_expert
-from passerby.sections.detectors import Detector
 
 
 def reproduce(footage: Path, stills: Path, yolox: Path, plots: Path) -> dict[str, str]:

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.papers.cache import cached, sources
+from passerby.config.detectors import Segmentation
 from passerby.detections import Detections, Image
 from passerby.evaluation.mot import read_mot
 from passerby.evaluation.survey import by_expert, every_frame, scaled_for, spread, survey
 from passerby.experts.expert import Expert
 from passerby.fusion.box_table import BoxTable
-from passerby.sections.detectors import Segmentation
 from passerby.segmentation.confidence import post_process
 from passerby.segmentation.debp import debp_mask
 from passerby.segmentation.segmenter import Segmenter

@@ -12,12 +12,12 @@ import numpy as np
 
 from benchmarks.papers.clips import Clip
 from benchmarks.papers.tables import gain, table
+from passerby.config.fusion import Rule
 from passerby.evaluation.accuracy import Accuracy, evaluate
 from passerby.evaluation.learning import Lesson
 from passerby.evaluation.plots import draw_curves, panels
 from passerby.fusion.box_table import BoxTable
 from passerby.fusion.fuse import fuse
-from passerby.sections.fusion import Rule
 
 Found = Mapping[str, BoxTable]
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from benchmarks.papers.cache import cached, sources
 from passerby.attention.personness import Weights
+from passerby.config.detectors import Pool
 from passerby.detections import Boxes, Image, as_boxes
 from passerby.experts import decoders
 from passerby.experts.runtime import Session, pad
-from passerby.sections.detectors import Pool
 from training.personness import Example, train
 from training.stills import read_stills
 

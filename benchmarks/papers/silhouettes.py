@@ -10,12 +10,12 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from benchmarks.papers.clips import EMPTY, MASKED
 from benchmarks.papers.tables import table
 from passerby.attention.foreground import Foreground
+from passerby.config.cameras import Camera
 from passerby.detections import as_boxes, iou
 from passerby.evaluation.plots import panels
 from passerby.experts.silhouette import Evidence, Parameters, weigh
 from passerby.experts.silhouette_features import Blob, find_blobs, measure
 from passerby.experts.silhouette_fitting import fit_silhouettes, read_masks
-from passerby.sections.cameras import Camera
 from passerby.video.recording import Recording
 
 _TAUS = (0.6, 0.75, 0.9)

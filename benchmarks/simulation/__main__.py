@@ -17,9 +17,9 @@ import numpy as np
 
 from benchmarks.cluster.sampling import cpu_s, machine_load, write_scene
 from benchmarks.simulation.model import Costs, SimulatedSite
+from passerby.config.topology import Topology
+from passerby.control.placement import Node
 from passerby.pipeline.pacing import BATCH_SHARE
-from passerby.scheduling.placement import Node
-from passerby.topology import Topology
 from tests.actors.sites import RunningSite, until
 
 FEW, MANY = 1, 5

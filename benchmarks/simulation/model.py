@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
-from passerby.pipeline.overview import TARDY
+from passerby.config.topology import Topology
+from passerby.control import placement
+from passerby.control.placement import Node
+from passerby.control.pool_schedule import PoolSchedule
+from passerby.control.sharing import Sharing
+from passerby.hub.overview import TARDY
+from passerby.messages.reports import Usage
+from passerby.messages.supervision import Work
 from passerby.pipeline.pacing import BATCH_SHARE, HEARTBEAT_S, MIN_WAIT_SHARE, Ration
-from passerby.pipeline.reports import Usage
-from passerby.pipeline.supervision import Work
-from passerby.scheduling import placement
-from passerby.scheduling.placement import Node
-from passerby.scheduling.pool_schedule import PoolSchedule
-from passerby.scheduling.sharing import Sharing
-from passerby.topology import Topology
 
 MAX_IN_FLIGHT = 2
 START_S = 3.0  # of a replica

@@ -22,7 +22,7 @@ from passerby.attention.crops import (
     whole,
 )
 from passerby.detections import Box, Boxes, Image, as_boxes, intersections
-from passerby.messages import Crop, Steering, Whereabouts
+from passerby.messages.looks import Crop, Steering, Whereabouts
 from passerby.video.frames import Frame
 
 FAR, USUAL, NEAR = 12.0, 6.0, 1.8  # how many people, one above another, fill the picture

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from passerby.attention.shapes import find_shapes
-from passerby.detections import Box, Boxes, Image, as_boxes
-from passerby.video.frames import Picture, Region
+from passerby.detections import Box, Boxes, Image, Region, as_boxes
+from passerby.video.frames import Picture
 
 CELLS = 40_000  # about 230×170: a person a thirtieth of the picture's height still shows
 MIN_CONTRAST = 11  # grey levels; compression and sensor noise stay below this once reduced

@@ -7,7 +7,7 @@ import numpy as np
 
 from passerby.attention.crops import around, cost, merged
 from passerby.detections import as_boxes, centres
-from passerby.messages import Crop
+from passerby.messages.looks import Crop
 from passerby.video.frames import Picture
 
 if TYPE_CHECKING:

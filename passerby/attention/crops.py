@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from passerby.detections import Box
-from passerby.messages import Crop
+from passerby.messages.looks import Crop
 
 Size = tuple[int, int]
 

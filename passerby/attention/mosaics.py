@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from passerby.detections import Image
-from passerby.experts.expert import GREY, Traits
-from passerby.messages import Crop, Mosaic, Tile
-from passerby.video.frames import Frame, Region
+from passerby.detections import Image, Region
+from passerby.messages.looks import Crop, Mosaic, Tile
+from passerby.messages.traits import GREY, Traits
+from passerby.video.frames import Frame
 
 GAP_PX = 4  # between tiles, so that no box spans two
 STRIDE_PX = 16

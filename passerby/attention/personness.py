@@ -15,7 +15,7 @@ import numpy as np
 
 from passerby.attention.personness_windows import Windows
 from passerby.detections import Boxes, Detections, Floats, Image, areas, intersections
-from passerby.fusion.pairs import Integers
+from passerby.pairs import Integers
 
 SHIPPED = Path(__file__).with_name("personness.json")
 

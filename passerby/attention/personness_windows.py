@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from passerby.detections import Boxes, Floats, Image
-from passerby.fusion.pairs import Integers
+from passerby.pairs import Integers
 
 CELLS = 8
 LONG_SIDE_PX = 640

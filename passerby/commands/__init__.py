@@ -1,1 +1,1 @@
-"""What each command does and prints."""
+"""Every command. cli.py only parses their arguments."""

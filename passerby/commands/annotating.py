@@ -8,9 +8,9 @@ from typing import Any
 import av
 import cv2
 
+from passerby.config.cameras import Camera
 from passerby.detections import Image
 from passerby.errors import PasserbyError
-from passerby.sections.cameras import Camera
 from passerby.video.recording import Recording
 
 _COLOURS = ((80, 220, 100), (255, 180, 60), (60, 170, 255), (230, 120, 240), (70, 230, 240))

@@ -20,7 +20,7 @@ from passerby.evaluation.mot import read_experts, read_mot
 from passerby.evaluation.text import protect, write_text
 from passerby.fusion.box_table import BoxTable
 from passerby.fusion.fuse import fuse
-from passerby.fusion.pairs import Integers
+from passerby.pairs import Integers
 
 if TYPE_CHECKING:
     from passerby.experts.expert import Expert
@@ -127,10 +127,10 @@ def _from_videos(
 
 def _load(models: Sequence[str]) -> dict[str, "Expert"]:
     """Loads the named models, or else the two included nets that find people by themselves."""
-    from passerby.experts.catalogue import expert_name
+    from passerby.config.catalogue import expert_name
+    from passerby.config.detectors import Detector
     from passerby.experts.loading import load_expert
     from passerby.experts.store import fetch
-    from passerby.sections.detectors import Detector
 
     specs = [Detector(model=model) for model in models or ("builtin", "parts")]
     return {expert_name(spec.model): load_expert(fetch(spec)) for spec in specs}

@@ -12,18 +12,18 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from passerby import sizing
+from passerby.commands import sizing
+from passerby.config import address
+from passerby.config.cameras import Camera
+from passerby.config.catalogue import VERIFIER
+from passerby.config.detectors import Detector
+from passerby.config.topology import Topology
 from passerby.errors import InputError, PasserbyError
-from passerby.experts.catalogue import VERIFIER
 from passerby.experts.loading import load_expert
 from passerby.experts.store import fetch
 from passerby.experts.verifier import Verifier
-from passerby.sections.cameras import Camera
-from passerby.sections.detectors import Detector
+from passerby.messages.status import Health
 from passerby.segmentation.segmenter import Segmenter
-from passerby.status import Health
-from passerby.topology import Topology
-from passerby.video import address
 from passerby.video.advice import advise
 from passerby.video.probe import Findings, probe
 

@@ -11,10 +11,10 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
+from passerby.config.catalogue import expert_name
+from passerby.config.detectors import Detector, Replicas
+from passerby.config.topology import SEGMENTATION, Topology
 from passerby.errors import InputError
-from passerby.experts.catalogue import expert_name
-from passerby.sections.detectors import Detector, Replicas
-from passerby.topology import SEGMENTATION, Topology
 from passerby.video.recording import Recording
 
 MOT_MIN_SCORE = 0.05

@@ -13,14 +13,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from passerby.config.loading import DEFAULT_PATH, load_outline
+from passerby.config.topology import Topology
 from passerby.errors import InputError
-from passerby.events.export import export
-from passerby.events.queries import EventLog, Filter, Stored
-from passerby.events.schema import DATABASE
-from passerby.events.store import data_dir_for
-from passerby.events.times import read_time
-from passerby.topology import Topology
-from passerby.topology_file import DEFAULT_PATH, load_outline
+from passerby.storage.export import export
+from passerby.storage.queries import EventLog, Filter, Stored
+from passerby.storage.schema import DATABASE
+from passerby.storage.store import data_dir_for
+from passerby.storage.times import read_time
 
 TABLE_ROWS = 50
 

@@ -15,7 +15,7 @@ from passerby.fusion import fuse as fusion
 from passerby.fusion.box_table import BoxTable
 
 if TYPE_CHECKING:
-    from passerby.sections.fusion import Rule
+    from passerby.config.fusion import Rule
 
 
 def fuse(

@@ -5,9 +5,9 @@ import shlex
 from importlib.resources import files
 from pathlib import Path
 
+from passerby.config.loading import DEFAULT_PATH
+from passerby.config.schema import topology_schema
 from passerby.errors import InputError
-from passerby.topology_file import DEFAULT_PATH
-from passerby.topology_schema import topology_schema
 
 SCHEMA_NAME = "topology.schema.json"
 

@@ -6,8 +6,8 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Table
 
+from passerby.config.catalogue import CATALOGUE
 from passerby.experts import store
-from passerby.experts.catalogue import CATALOGUE
 
 
 def list_models() -> None:

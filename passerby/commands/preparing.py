@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
+from passerby.config.topology import Topology
 from passerby.errors import InputError
 from passerby.experts.store import fetch
-from passerby.topology import Topology
 
 
 def prepared(topology: Topology) -> Topology:

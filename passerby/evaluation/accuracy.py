@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from passerby.detections import Boxes, Detections, Floats, paired_iou
 from passerby.fusion.box_table import BoxTable
 from passerby.fusion.mhsc import paired_matches
-from passerby.fusion.pairs import nearby_pairs
+from passerby.pairs import nearby_pairs
 
 Criterion = Callable[[Boxes, Boxes], NDArray[np.bool_]]
 

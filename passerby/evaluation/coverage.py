@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from passerby.fusion.pairs import Integers
+from passerby.pairs import Integers
 
 _ALIKE = 0.9  # any detector misses a few frames
 

@@ -12,7 +12,7 @@ from passerby.evaluation.coverage import differing_frames
 from passerby.evaluation.mot import parse_mot, read_mot
 from passerby.evaluation.text import read_lines
 from passerby.fusion.box_table import BoxTable
-from passerby.fusion.pairs import Integers, pairs_between
+from passerby.pairs import Integers, pairs_between
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from passerby.detections import paired_iou
 from passerby.errors import InputError
 from passerby.evaluation.accuracy import IGNORED, Curve, judge
 from passerby.evaluation.text import write_text
-from passerby.experts.expert import Calibration
 from passerby.fusion.box_table import BoxTable
 from passerby.fusion.calibration import from_distribution, from_labels, learn_weights
 from passerby.fusion.mhsc import group
+from passerby.messages.traits import Calibration
 
 _STRICT_IOU = 0.7
 

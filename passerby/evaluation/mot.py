@@ -13,7 +13,7 @@ from passerby.detections import Floats
 from passerby.errors import InputError
 from passerby.evaluation.text import read_lines, write_text
 from passerby.fusion.box_table import BoxTable
-from passerby.records import Record
+from passerby.messages.records import Record
 
 _ROW = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.7g,-1,-1,-1\n"
 _LAYOUT = "Each row needs frame, id, x, y, width, height and, in all rows or none, a score."

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from passerby.attention.foreground import Foreground
+from passerby.config.cameras import Camera
 from passerby.detections import Detections, Image
-from passerby.experts.expert import Expert, Traits
+from passerby.experts.expert import Expert
 from passerby.fusion.box_table import BoxTable
-from passerby.fusion.pairs import Integers
-from passerby.sections.cameras import Camera
+from passerby.messages.traits import Traits
+from passerby.pairs import Integers
 from passerby.video.frames import Picture
 from passerby.video.recording import Recording
 

@@ -1,1 +1,1 @@
-"""What users are told about: visits, zones, lines, the store and notifications."""
+"""The rules that make visits, dwells, crossings and camera faults."""

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from passerby.events.event import Event, event_id
-from passerby.status import CameraStatus, SiteStatus
+from passerby.messages.events import Event, event_id
+from passerby.messages.status import CameraStatus, SiteStatus
 
 FAULT_S = 3.0
 """A fault that mends itself sooner, such as one reconnection, is not worth telling."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 from passerby.detections import Box
-from passerby.records import Person, Record
+from passerby.messages.records import Person, Record
 
 Point = tuple[float, float]
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from passerby.events.geometry import Sighting, inside
-from passerby.records import Person, Record
+from passerby.messages.records import Person, Record
 
 if TYPE_CHECKING:
-    from passerby.sections.cameras import Camera
+    from passerby.config.cameras import Camera
 
 
 def unmasked(record: Record, camera: "Camera") -> Record:

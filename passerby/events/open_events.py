@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from passerby.events.event import Event
 from passerby.events.watcher import LOST_RESTING_S
-from passerby.records import Record
+from passerby.messages.events import Event
+from passerby.messages.records import Record
 
 ABANDONED_S = LOST_RESTING_S + 30
 """No watcher leaves an event open and unseen for this long, so its actor must have died."""

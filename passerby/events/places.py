@@ -2,8 +2,8 @@
 
 from datetime import datetime, tzinfo
 
+from passerby.config.places import DAY_MINUTES, WEEK_MINUTES, Line, Zone, weekly_spans
 from passerby.events.geometry import EDGE, Sighting, inside, locate, near
-from passerby.sections.places import DAY_MINUTES, WEEK_MINUTES, Line, Zone, weekly_spans
 
 MARGIN = 0.07
 """Of the person's height. The feet of someone who stands still waver by up to about 0.04."""

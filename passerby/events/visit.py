@@ -4,14 +4,14 @@ from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from typing import TYPE_CHECKING
 
-from passerby.events.event import Cut, Event, Happenings, event_id
 from passerby.events.geometry import Sighting
 from passerby.events.places import Passage, Stay, armed
 from passerby.events.trail import Trail
+from passerby.messages.events import Cut, Event, Happenings, event_id
 
 if TYPE_CHECKING:
-    from passerby.sections.cameras import Camera
-    from passerby.sections.events import Kind
+    from passerby.config.cameras import Camera
+    from passerby.config.events import Kind
 
 BEFORE_S = 3.0
 AFTER_S = 3.0

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from passerby.events.event import Happenings
 from passerby.events.geometry import Sighting
 from passerby.events.visit import Scene, Visit
-from passerby.records import Person, Record
+from passerby.messages.events import Happenings
+from passerby.messages.records import Person, Record
 
 if TYPE_CHECKING:
-    from passerby.sections.cameras import Camera
+    from passerby.config.cameras import Camera
 
 CONFIRM_S = 0.75
 """A track that is seen for less than this is not a visit."""

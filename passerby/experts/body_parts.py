@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from passerby.config.detectors import Pool
 from passerby.detections import Floats, Image
 from passerby.experts.shipped import ShippedNet
-from passerby.sections.detectors import Pool
 
 MAP_STEP_PX = 4
 PART_BANDS = ((0.0, 0.2), (0.2, 0.55), (0.55, 1.0))

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from passerby.config.detectors import Pool
 from passerby.detections import Detections, Image, clip, iou
-from passerby.experts.expert import Traits
 from passerby.experts.shipped import PERSON_PX, ShippedNet
-from passerby.sections.detectors import Pool
+from passerby.messages.traits import Traits
 
 CELL_PX = 8
 TYPICAL_BOX_PX = (24.0, 56.0)

@@ -6,9 +6,9 @@ from typing import Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from passerby.config.section import Fraction, Section
 from passerby.errors import InputError
-from passerby.experts.expert import Calibration
-from passerby.sections.section import Fraction, Section
+from passerby.messages.traits import Calibration
 
 SHIPPED = Path(__file__).with_name("weights") / "calibration.json"
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from passerby.detections import Detections, Image, areas, clip
 from passerby.errors import InputError
-from passerby.experts.expert import Traits
+from passerby.messages.traits import Traits
 
 
 def _import_class(model: str) -> Any:

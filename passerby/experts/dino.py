@@ -10,10 +10,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from passerby.config.detectors import Pool
 from passerby.detections import Floats, Image
 from passerby.experts.runtime import Session
 from passerby.experts.shipped import WEIGHTS
-from passerby.sections.detectors import Pool
 
 PATCH_PX = 14
 CLOSE_UP_PATCHES = 36

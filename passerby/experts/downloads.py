@@ -10,8 +10,8 @@ from pathlib import Path
 from rich import progress
 from rich.console import Console
 
+from passerby.config.catalogue import SETTINGS_FILES, Entry
 from passerby.errors import InputError
-from passerby.experts.catalogue import SETTINGS_FILES, Entry
 
 TIMEOUT_S = 30
 CHUNK_BYTES = 1 << 16

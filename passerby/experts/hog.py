@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
+from passerby.config.detectors import Pool
 from passerby.detections import Detections, Image, clip
-from passerby.experts.expert import Traits
 from passerby.experts.runtime import pad
 from passerby.experts.suppression import one_window_each
-from passerby.sections.detectors import Pool
+from passerby.messages.traits import Traits
 
 WINDOW_PX = (64, 128)
 PERSON_IN_WINDOW = np.array([0.22, 0.125, 0.56, 0.75])

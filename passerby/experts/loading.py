@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
+from passerby.config.catalogue import CATALOGUE, VERIFIER, canonical, expert_name, kind_of
+from passerby.config.detectors import Detector
 from passerby.errors import InputError
 from passerby.experts.calibration_file import SHIPPED, read_calibrations
-from passerby.experts.catalogue import CATALOGUE, VERIFIER, canonical, expert_name, kind_of
 from passerby.experts.expert import Expert
 from passerby.experts.store import model_file
-from passerby.sections.detectors import Detector
 
 CALIBRATED_LIKE = {"yolox": "yolox-nano", "detr": "detr-resnet-50"}
 """A user's export takes the shipped calibration of its family's member in the catalogue."""

@@ -10,14 +10,14 @@ import numpy as np
 import onnx
 from pydantic import Field
 
+from passerby.config.catalogue import settings_folder
+from passerby.config.detectors import Pool
+from passerby.config.section import Section
 from passerby.detections import Detections, Image, areas, clip
 from passerby.errors import InputError
-from passerby.experts.catalogue import settings_folder
-from passerby.experts.expert import Traits
 from passerby.experts.families import Family, Pixels, recognise
 from passerby.experts.runtime import Session, Tensor, pad, pad_to_multiple
-from passerby.sections.detectors import Pool
-from passerby.sections.section import Section
+from passerby.messages.traits import Traits
 
 PERSON_PX = {"yolox": 64, "detr": 160}
 OTHER_PERSON_PX = 80

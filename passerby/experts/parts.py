@@ -9,12 +9,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from passerby.config.detectors import Pool
 from passerby.detections import Detections, Floats, Image, clip
 from passerby.experts.body_parts import MAP_STEP_PX, BodyParts, PartWindows
-from passerby.experts.expert import Traits
 from passerby.experts.shipped import PERSON_PX
 from passerby.experts.suppression import one_window_each
-from passerby.sections.detectors import Pool
+from passerby.messages.traits import Traits
 
 HEIGHTS = (8, 10, 12, 14, 16, 18, 21, 24, 28, 32, 37)
 """Of the windows, in cells of the maps: from about half of `PERSON_PX` to 2.5 times."""

@@ -9,10 +9,10 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from passerby.config.detectors import Pool
 from passerby.detections import Image
 from passerby.errors import InputError
-from passerby.experts.expert import GREY
-from passerby.sections.detectors import Pool
+from passerby.messages.traits import GREY
 
 PROVIDERS = {
     "cpu": ("CPUExecutionProvider", "onnxruntime"),

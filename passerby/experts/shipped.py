@@ -5,10 +5,10 @@ from typing import Literal
 
 import cv2
 
+from passerby.config.detectors import Pool
 from passerby.detections import Floats, Image
 from passerby.errors import InputError
 from passerby.experts.runtime import Session, pad_to_multiple
-from passerby.sections.detectors import Pool
 
 WEIGHTS = Path(__file__).with_name("weights")
 PERSON_PX = 56

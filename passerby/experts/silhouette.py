@@ -8,11 +8,11 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, ValidationError
 
+from passerby.config.section import Fraction, Section
 from passerby.detections import Detections, Image
 from passerby.errors import InputError
-from passerby.experts.expert import Calibration, Traits
 from passerby.experts.silhouette_features import Features, find_blobs, measure
-from passerby.sections.section import Fraction, Section
+from passerby.messages.traits import Calibration, Traits
 
 Normal = tuple[float, Annotated[float, Field(gt=0)]]
 """A feature's mean and standard deviation over people."""

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from passerby.detections import Image
-from passerby.video.frames import Region
+from passerby.detections import Image, Region
 
 _SMALLEST_PX = 16  # a blob's longer side; below it there is no shape to judge
 _SMALLEST_AREA_PX = 60

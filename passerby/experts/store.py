@@ -7,9 +7,9 @@ from pathlib import Path
 
 import platformdirs
 
+from passerby.config.catalogue import CATALOGUE, canonical, kind_of
+from passerby.config.detectors import Detector
 from passerby.errors import InputError
-from passerby.experts.catalogue import CATALOGUE, canonical, kind_of
-from passerby.sections.detectors import Detector
 
 MODEL_FILE = "model.onnx"
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from passerby.config.detectors import Detector
 from passerby.detections import Box, Floats, Image, cover
 from passerby.experts.dino import (
     CLOSE_UP_PATCHES,
@@ -14,9 +15,8 @@ from passerby.experts.dino import (
     on_patches,
     standardised,
 )
-from passerby.experts.expert import Traits
 from passerby.experts.shipped import WEIGHTS
-from passerby.sections.detectors import Detector
+from passerby.messages.traits import Traits
 
 WEIGHT = 1.5
 """In the `weighted` rule. Its clear "no" must outweigh the built-in net's clear "yes"."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from passerby.detections import Boxes, Detections, Floats, as_boxes
-from passerby.fusion.pairs import Integers
+from passerby.pairs import Integers
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from passerby.detections import Floats
-from passerby.experts.expert import Calibration
+from passerby.messages.traits import Calibration
 
 _KNOTS = 65
 _BINS = 12

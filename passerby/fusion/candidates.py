@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from passerby.detections import Boxes, Floats, areas, as_boxes, intersections, iou
 from passerby.fusion.mhsc import group
-from passerby.messages import Crop, View
-from passerby.records import Patch
+from passerby.messages.looks import Crop, View
+from passerby.messages.records import Patch
 from passerby.segmentation.confidence import segmentation_confidence
 
 COVERED_SHARE = 0.75  # of a box, inside a crop

@@ -11,7 +11,7 @@ from passerby.fusion.mhsc import group
 from passerby.fusion.rules import combine
 
 if TYPE_CHECKING:
-    from passerby.sections.fusion import Rule
+    from passerby.config.fusion import Rule
 
 _FAINTEST = 1e-9  # a box with a vote of 0 is still a match
 

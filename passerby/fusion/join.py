@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from passerby.messages import Stamp, View
+from passerby.messages.looks import Stamp, View
 
 
 @dataclass

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from passerby.detections import Boxes, Detections, Floats, paired_intersections, paired_iou
 from passerby.fusion.box_table import BoxTable
-from passerby.fusion.pairs import Integers, nearby_pairs
+from passerby.pairs import Integers, nearby_pairs
 
 MIN_COVER = 0.5
 """Cover and overlap: each box must have more than this share of its area inside the other."""

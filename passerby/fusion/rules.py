@@ -11,7 +11,7 @@ from passerby.detections import Floats
 from passerby.errors import InputError
 
 if TYPE_CHECKING:
-    from passerby.sections.fusion import Rule
+    from passerby.config.fusion import Rule
 
 
 def combine(

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from passerby.config.topology import SEGMENTATION, Topology
 from passerby.detections import Box, as_boxes
 from passerby.fusion.candidates import candidates, confidences
 from passerby.fusion.join import FrameJoin, JoinedFrame
 from passerby.fusion.rules import combine
-from passerby.messages import Answer, Batch, Doubt, Question, Steering, View
-from passerby.records import Layers, Person, Record
+from passerby.messages.looks import Answer, Batch, Doubt, Question, Steering, View
+from passerby.messages.records import Layers, Person, Record
 from passerby.segmentation.confidence import TYPICAL
-from passerby.topology import SEGMENTATION, Topology
 from passerby.tracking import doubt, steering, verdicts
 from passerby.tracking.standing import Standing
 from passerby.tracking.track import Track

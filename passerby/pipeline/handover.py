@@ -8,8 +8,8 @@ import math
 from collections import deque
 from collections.abc import Container, Sequence
 
-from passerby.messages import NO_FRAMES, Batch, Question
-from passerby.pipeline.reports import Feedback
+from passerby.messages.looks import NO_FRAMES, Batch, Question
+from passerby.messages.reports import Feedback
 from passerby.video.frames import Frame
 
 MAX_OPEN = 2

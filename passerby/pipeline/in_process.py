@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from passerby.config.cameras import Camera
+from passerby.config.topology import Topology
 from passerby.events.masks import unmasked
 from passerby.experts.store import fetch
+from passerby.messages.assignment import Route
+from passerby.messages.records import Record
 from passerby.pipeline.fuser import Fuser
 from passerby.pipeline.lookout import Lookout
 from passerby.pipeline.replay import replay
 from passerby.pipeline.replica import load_replica
-from passerby.pipeline.routes import Route
-from passerby.records import Record
-from passerby.sections.cameras import Camera
-from passerby.topology import Topology
 from passerby.tracking.tuning import Tuning
 from passerby.video.frames import Frame
 from passerby.video.recording import Recording

@@ -2,12 +2,12 @@
 
 import math
 
-from passerby.messages import Answer, Question
+from passerby.messages.looks import Answer, Question
+from passerby.messages.reports import Feedback, Parcel, Reply, Usage
+from passerby.messages.wire import unpack
 from passerby.pipeline.fuser import Fuser
 from passerby.pipeline.reporter import Reporter
-from passerby.pipeline.reports import Feedback, Parcel, Reply, Usage
 from passerby.tracking.doubt import TIMEOUT_S
-from passerby.wire import unpack
 
 
 class Intake:

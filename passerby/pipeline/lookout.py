@@ -8,8 +8,8 @@ from passerby.attention.attention import Attention
 from passerby.attention.budget import within_budget
 from passerby.attention.crops import around, close_up, merged, whole
 from passerby.attention.mosaics import masked, mosaics, singly
-from passerby.messages import Batch, Crop, Doubt, Look, Mosaic, Question, Stamp, Steering
-from passerby.pipeline.routes import Route
+from passerby.messages.assignment import Route
+from passerby.messages.looks import Batch, Crop, Doubt, Look, Mosaic, Question, Stamp, Steering
 from passerby.video.frames import Frame
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from passerby.messages import Batch
+from passerby.messages.looks import Batch
 from passerby.video.frames import Frame
 
 BATCH_SHARE = 0.8  # of `latency_s`, spent gathering a batch; the rest is for the pools and fusion

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, pairwise
 from typing import TypeVar
 
-from passerby.messages import Batch, Look
+from passerby.messages.looks import Batch, Look
 from passerby.pipeline.lookout import Lookout
 from passerby.video.frames import Frame
 

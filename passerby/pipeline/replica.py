@@ -8,14 +8,15 @@ from collections import defaultdict
 import cv2
 import numpy as np
 
+from passerby.config.catalogue import VERIFIER
+from passerby.config.detectors import Detector, Pool, Segmentation
 from passerby.detections import Detections, Floats, Image, areas, as_boxes, centres, intersections
-from passerby.experts.catalogue import VERIFIER
-from passerby.experts.expert import Expert, Traits
+from passerby.experts.expert import Expert
 from passerby.experts.loading import load_expert
 from passerby.experts.verifier import Verifier
-from passerby.messages import Answer, Look, Mosaic, Tile, View
-from passerby.records import Patch
-from passerby.sections.detectors import Detector, Pool, Segmentation
+from passerby.messages.looks import Answer, Look, Mosaic, Tile, View
+from passerby.messages.records import Patch
+from passerby.messages.traits import Traits
 from passerby.segmentation.segmenter import Segmenter
 
 MIN_VOTE = 0.04

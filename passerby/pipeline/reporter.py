@@ -4,12 +4,12 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Iterable
 
-from passerby.events.event import Cut, Event, Happenings, Media
+from passerby.config.topology import Topology
 from passerby.events.masks import unmasked
 from passerby.events.watcher import Watcher
-from passerby.pipeline.reports import Report, Usage, Vitals
-from passerby.records import Record
-from passerby.topology import Topology
+from passerby.messages.events import Cut, Event, Happenings, Media
+from passerby.messages.records import Record
+from passerby.messages.reports import Report, Usage, Vitals
 
 MAX_RECORDS = 600
 MAX_EVENTS = 10_000

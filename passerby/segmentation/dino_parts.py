@@ -6,11 +6,11 @@ from itertools import pairwise, product
 import cv2
 import numpy as np
 
+from passerby.config.detectors import Pool
 from passerby.detections import Floats, Image
 from passerby.experts.body_parts import MAP_STEP_PX
 from passerby.experts.dino import CLOSE_UP_PATCHES, PATCH_PX, Half, Head, on_patches, standardised
 from passerby.experts.shipped import WEIGHTS
-from passerby.sections.detectors import Pool
 
 PERSON_PX = 84
 CELLS = 2  # along each side of a patch

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from passerby.config.detectors import Segmentation
 from passerby.detections import Image
 from passerby.experts.body_parts import BodyParts
 from passerby.experts.dino import CLOSE_UP_PX
-from passerby.experts.expert import Traits
 from passerby.experts.shipped import PERSON_PX
-from passerby.sections.detectors import Segmentation
+from passerby.messages.traits import Traits
 from passerby.segmentation import dino_parts
 from passerby.segmentation.debp import debp_map, debp_mask
 

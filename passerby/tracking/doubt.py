@@ -4,9 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
+from passerby.config.topology import SEGMENTATION
 from passerby.detections import same_place, share_inside
-from passerby.messages import Doubt
-from passerby.topology import SEGMENTATION
+from passerby.messages.looks import Doubt
 from passerby.tracking.track import NO, State, Track, Verdict
 
 TIMEOUT_S = 10.0

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from passerby.detections import Box
-from passerby.messages import Heights
+from passerby.messages.looks import Heights
 
 SAMPLES = 300
 MIN_SAMPLES = 8

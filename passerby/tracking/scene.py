@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from passerby.detections import Boxes, areas, intersections
-from passerby.messages import Heights
+from passerby.messages.looks import Heights
 from passerby.tracking.track import Track
 
 PROMPT_S = 0.5  # between frames that soon settle what a first sighting was

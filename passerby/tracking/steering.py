@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from passerby.detections import areas, as_boxes, intersections
-from passerby.messages import Whereabouts
+from passerby.messages.looks import Whereabouts
 from passerby.tracking.track import State, Track
 
 SETTLED_SIGHTINGS = 3

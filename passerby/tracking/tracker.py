@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from passerby.detections import Boxes, Floats, Image, as_boxes, clip, overlap, same_place
 from passerby.fusion.candidates import covered
-from passerby.messages import Crop, Stamp
+from passerby.messages.looks import Crop, Stamp
 from passerby.tracking import absence
 from passerby.tracking.association import associate
 from passerby.tracking.bodies import Bodies

@@ -5,11 +5,11 @@ from collections.abc import Container
 
 import numpy as np
 
+from passerby.config.topology import SEGMENTATION
 from passerby.detections import Box, as_boxes, same_place
 from passerby.fusion.candidates import confidences, covered, honest
 from passerby.fusion.mhsc import matches
-from passerby.messages import Doubt, View
-from passerby.topology import SEGMENTATION
+from passerby.messages.looks import Doubt, View
 from passerby.tracking.evidence import Detection
 from passerby.tracking.track import NO, State, Track, Verdict
 from passerby.tracking.tuning import Tuning

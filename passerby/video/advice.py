@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from passerby.sections.cameras import Camera
-from passerby.video.frames import Format
+from passerby.config.cameras import Camera
+from passerby.messages.packets import Format
 from passerby.video.probe import Findings
 
 _LONG_GOP_S = 4.5

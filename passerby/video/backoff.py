@@ -2,7 +2,7 @@
 
 import random
 
-from passerby.status import State
+from passerby.messages.status import State
 
 _USUAL_S = (0.5, 4.0)
 """The first and longest waits. A camera that returns is seen within seconds."""

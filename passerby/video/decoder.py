@@ -8,7 +8,8 @@ import av
 from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.video.codeccontext import VideoCodecContext
 
-from passerby.video.frames import Format, Frame, Packet
+from passerby.messages.packets import Format, Packet
+from passerby.video.frames import Frame
 from passerby.video.picture import VideoPicture
 
 MAX_PIXELS = 8192 * 8192

@@ -11,12 +11,13 @@ from av.codec.context import Flags2
 from av.stream import Discard
 from av.video.codeccontext import VideoCodecContext
 
-from passerby.sections.cameras import Camera
-from passerby.video import address, annexb
+from passerby.config import address
+from passerby.config.cameras import Camera
+from passerby.messages.packets import Format, Packet
+from passerby.video import annexb
 from passerby.video.b_frames import BFrames
 from passerby.video.decoder import MAX_PIXELS, padded, quarter_turns
 from passerby.video.faults import NOT_VIDEO, SourceError, explain
-from passerby.video.frames import Format, Packet
 from passerby.video.opening import check_size, open_container, video_stream
 from passerby.video.timeline import Timeline
 

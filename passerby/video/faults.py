@@ -4,9 +4,9 @@ import errno
 
 import av
 
+from passerby.config import address
 from passerby.errors import InputError
-from passerby.status import Health, State
-from passerby.video import address
+from passerby.messages.status import Health, State
 
 _REFUSED_LOGIN = "Check `username` and `password`"
 _NO_ANSWER = "the camera did not answer in time. Check its address, its power and the network"

@@ -3,7 +3,7 @@
 from itertools import groupby, takewhile
 from typing import TYPE_CHECKING
 
-from passerby.video.frames import Packet
+from passerby.messages.packets import Packet
 from passerby.video.ring import PacketRing
 
 if TYPE_CHECKING:

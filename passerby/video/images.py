@@ -8,11 +8,12 @@ from pathlib import Path
 
 import cv2
 
+from passerby.config.cameras import Camera
 from passerby.detections import Image
-from passerby.sections.cameras import Camera
+from passerby.messages.packets import Format, Packet
 from passerby.video.decoder import Decoder
 from passerby.video.faults import SourceError, explain
-from passerby.video.frames import Format, Packet, Picture
+from passerby.video.frames import Picture
 from passerby.video.timeline import Timeline
 
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm"}

@@ -5,10 +5,11 @@ import time
 
 import structlog
 
-from passerby.sections.cameras import Camera
-from passerby.status import Health
-from passerby.video import address
-from passerby.video.frames import Frame, Packet
+from passerby.config import address
+from passerby.config.cameras import Camera
+from passerby.messages.packets import Packet
+from passerby.messages.status import Health
+from passerby.video.frames import Frame
 from passerby.video.picture_watch import PictureWatch
 from passerby.video.reader import Reader
 from passerby.video.sampler import Sampler

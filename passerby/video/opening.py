@@ -9,8 +9,8 @@ import certifi
 from av.container import InputContainer
 from av.stream import Disposition
 
-from passerby.sections.cameras import Camera
-from passerby.video import address
+from passerby.config import address
+from passerby.config.cameras import Camera
 from passerby.video.decoder import MAX_PIXELS
 from passerby.video.faults import NOT_VIDEO, SourceError, explain
 

@@ -6,8 +6,8 @@ import av
 import cv2
 import numpy as np
 
-from passerby.detections import Floats, Image
-from passerby.video.frames import Region, shown_size
+from passerby.detections import Floats, Image, Region
+from passerby.messages.packets import shown_size
 
 _PLANAR = {f"yuv{j}{layout}p" for j in ("", "j") for layout in (420, 422, 440, 444, 411)}
 _BT709, _FULL_RANGE = 1, 2  # FFmpeg's AVCOL_SPC_BT709 and AVCOL_RANGE_JPEG

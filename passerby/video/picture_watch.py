@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from passerby.detections import Image
-from passerby.status import Health
+from passerby.messages.status import Health
 from passerby.video.frames import Frame
 
 OBSCURED_S = 5.0

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from passerby.sections.cameras import Camera
-from passerby.status import Health
+from passerby.config.cameras import Camera
+from passerby.messages.packets import Format, Packet
+from passerby.messages.status import Health
 from passerby.video.faults import SourceError, no_picture
-from passerby.video.frames import Format, Packet, Picture
+from passerby.video.frames import Picture
 from passerby.video.picture_watch import PictureWatch
 from passerby.video.sampler import Sampler
 from passerby.video.sources import open_source

@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import structlog
 
-from passerby.sections.cameras import Camera
-from passerby.status import Health, State
-from passerby.video import address
+from passerby.config import address
+from passerby.config.cameras import Camera
+from passerby.messages.packets import Format, Packet
+from passerby.messages.status import Health, State
 from passerby.video.backoff import retry_after_s
 from passerby.video.faults import SourceError
-from passerby.video.frames import Format, Packet
 from passerby.video.ring import PacketRing
 from passerby.video.sources import Source, open_source
 from passerby.video.timeline import Timeline

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
-from passerby.sections.cameras import Camera
-from passerby.video import address
+from passerby.config import address
+from passerby.config.cameras import Camera
 from passerby.video.faults import NOT_VIDEO, SourceError
 from passerby.video.frames import Frame
 from passerby.video.images import ImageFolder

@@ -5,7 +5,7 @@ from collections import deque
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
-from passerby.video.frames import Packet
+from passerby.messages.packets import Packet
 
 
 class _Keyframe(NamedTuple):

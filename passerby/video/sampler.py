@@ -3,9 +3,10 @@
 import math
 from copy import copy
 
+from passerby.messages.packets import Packet
 from passerby.video import annexb
 from passerby.video.decoder import Decoder
-from passerby.video.frames import Frame, Packet
+from passerby.video.frames import Frame
 
 _ROUNDING_S = 0.002
 """Some containers keep timestamps only to the millisecond."""

@@ -12,12 +12,13 @@ from functools import cache
 import av
 import cv2
 
+from passerby.config import address
 from passerby.detections import Boxes
-from passerby.video import address, annexb
-from passerby.video.drawing import scenery
-from passerby.video.drawing.scenery import HEIGHT, WIDTH
-from passerby.video.drawing.scenes import LOOP_S, SCENES
-from passerby.video.frames import Format, Packet
+from passerby.messages.packets import Format, Packet
+from passerby.simulation import scenery
+from passerby.simulation.scenery import HEIGHT, WIDTH
+from passerby.simulation.scenes import LOOP_S, SCENES
+from passerby.video import annexb
 from passerby.video.timeline import Timeline
 
 FPS = 15

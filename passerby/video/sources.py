@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
-from passerby.sections.cameras import Camera
-from passerby.video import address
+from passerby.config import address
+from passerby.config.cameras import Camera
+from passerby.messages.packets import Packet
 from passerby.video.demuxer import FIRST_PICTURE_S, Demuxer
-from passerby.video.frames import Packet
 from passerby.video.images import ImageFolder
 from passerby.video.timeline import Timeline
 

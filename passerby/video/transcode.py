@@ -13,7 +13,8 @@ import structlog
 from av.video.codeccontext import VideoCodecContext
 from av.video.frame import PictureType
 
-from passerby.video.frames import Format, Frame, Packet
+from passerby.messages.packets import Format, Packet
+from passerby.video.frames import Frame
 from passerby.video.sampler import Sampler, Selector
 from passerby.video.transcode_budget import Budget
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from actors import isolation
+from actors.runtime import isolation
 from passerby.experts.shipped import WEIGHTS
 from tests.actors.sites import (
     PASSERBY,

@@ -8,8 +8,8 @@ from passerby.attention.budget import within_budget
 from passerby.attention.crops import around, cost, merged, whole
 from passerby.attention.mosaics import mosaics
 from passerby.detections import Detections, as_boxes, intersections
-from passerby.experts.expert import Traits
-from passerby.messages import Look, Question
+from passerby.messages.looks import Look, Question
+from passerby.messages.traits import Traits
 from passerby.pipeline.replica import Detecting
 from passerby.video.frames import Frame
 from passerby.video.picture import StillPicture

@@ -4,10 +4,10 @@ import socket
 import cv2
 import pytest
 
-from passerby import sizing
+from passerby.commands import sizing
 from passerby.commands.check import check
+from passerby.config.topology import Topology
 from passerby.errors import InputError, PasserbyError
-from passerby.topology import Topology
 from tests.video.clips import moving_square, write
 from tests.video.servers import USER, RtspServer, free_port
 

@@ -7,7 +7,7 @@ import pytest
 
 from passerby.commands.events import events
 from passerby.errors import InputError
-from passerby.events.event import Media
+from passerby.messages.events import Media
 from tests.events.scripted import event, journal_of
 
 

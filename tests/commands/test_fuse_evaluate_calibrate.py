@@ -8,14 +8,14 @@ import pytest
 from passerby.commands.calibrate import calibrate
 from passerby.commands.evaluate import evaluate
 from passerby.commands.fuse import fuse
+from passerby.config.detectors import Detector
+from passerby.config.loading import load_topology
 from passerby.detections import Detections
 from passerby.errors import InputError
 from passerby.evaluation.files import evaluate_file
 from passerby.evaluation.mot import read_mot, write_mot
 from passerby.experts.loading import load_expert
 from passerby.fusion.box_table import BoxTable
-from passerby.sections.detectors import Detector
-from passerby.topology_file import load_topology
 from passerby.video import simulated
 from tests.evaluation.crowds import crowd, detect
 from tests.experts.figures import figure

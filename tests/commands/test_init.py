@@ -6,9 +6,9 @@ import pytest
 from ruamel.yaml import YAML
 
 from passerby.commands.init import SCHEMA_NAME, init
+from passerby.config.loading import load_topology
+from passerby.config.schema import topology_schema
 from passerby.errors import InputError
-from passerby.topology_file import load_topology
-from passerby.topology_schema import topology_schema
 
 DOOR = "cameras: {door: {source: a.mp4}}\n"
 

@@ -11,7 +11,7 @@ import av
 import numpy as np
 from aiohttp import web
 
-from passerby.records import Person
+from passerby.messages.records import Person
 
 FPS = 25
 BITS = 12

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from dashboards.viewer import Viewer
+from dashboards.server.viewer import Viewer
+from passerby.config.topology import Topology
 from passerby.detections import Detections, as_boxes
-from passerby.events.journal import Journal
-from passerby.records import Layers, Patch, Record
-from passerby.status import CameraStatus, NodeStatus, PoolStatus, SiteStatus
-from passerby.topology import Topology
+from passerby.hub.events import Journal
+from passerby.messages.records import Layers, Patch, Record
+from passerby.messages.status import CameraStatus, NodeStatus, PoolStatus, SiteStatus
 from passerby.video.feed import Feed
 from passerby.video.live import LiveCamera
 from tests.dashboards.numbered import RECORD_SIZE, person_at_number

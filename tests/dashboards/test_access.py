@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from dashboards import tokens
-from dashboards.throttle import FORGET_AFTER_S, MAX_PENALTY_S, Throttle
-from passerby.events.event import Event, Media, event_id
+from dashboards.server import tokens
+from dashboards.server.throttle import FORGET_AFTER_S, MAX_PENALTY_S, Throttle
+from passerby.messages.events import Event, Media, event_id
 from tests.dashboards.small_site import TOKEN, bearer
 
 DOOR_TOKEN = "only-for-the-door-0123456789"

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from passerby.config.cameras import Camera
 from passerby.detections import as_boxes, iou
-from passerby.sections.cameras import Camera
 from passerby.video.recording import Recording
 from passerby.video.simulated import FPS, HEIGHT, WIDTH, truth
 from tests.actors.sites import DEMO, RunningSite, until

@@ -4,8 +4,8 @@ import aiohttp
 import av
 import pytest
 
-from passerby.events.event import Media
-from passerby.topology_file import load_topology
+from passerby.config.loading import load_topology
+from passerby.messages.events import Media
 from tests.dashboards.small_site import TOKEN
 from tests.events.scripted import LEFT_HALF, event, person, record
 from tests.video.clips import moving_square, write

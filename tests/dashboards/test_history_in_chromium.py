@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 from playwright.async_api import expect
 
-from passerby.events.event import Cut
-from passerby.topology_file import load_topology
+from passerby.config.loading import load_topology
+from passerby.messages.events import Cut
 from tests.events.scripted import NOON, event, stored, until
-from tests.events.test_cutter import FPS, cut_from
+from tests.media.test_cutter import FPS, cut_from
 from tests.video.clips import moving_square, write_variant
 
 MARKUP = "<img src=x onerror=alert(1)>"

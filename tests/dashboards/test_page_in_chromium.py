@@ -3,10 +3,10 @@ import asyncio
 import pytest
 from playwright.async_api import expect
 
-from dashboards.live import broadcast
-from dashboards.viewer import Viewer
-from passerby.records import Person
-from passerby.status import CameraStatus
+from dashboards.server.live import broadcast
+from dashboards.server.viewer import Viewer
+from passerby.messages.records import Person
+from passerby.messages.status import CameraStatus
 from tests.dashboards.browser import PATIENCE_MS, painted
 from tests.dashboards.numbered import write_clip
 from tests.dashboards.small_site import TOKEN, until

@@ -13,9 +13,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from pydantic import ValidationError
 
-from dashboards import snapshots
+from dashboards.server import snapshots
+from passerby.config.viewer import Viewer
 from passerby.errors import InputError
-from passerby.sections.viewer import Viewer
 from tests.dashboards.numbered import SIZE, write_clip
 from tests.dashboards.small_site import TOKEN, bearer
 

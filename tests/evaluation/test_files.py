@@ -2,7 +2,7 @@ import pytest
 
 from passerby.errors import InputError
 from passerby.evaluation.files import evaluate_file
-from passerby.records import Person, Record
+from passerby.messages.records import Person, Record
 
 
 def record(frame, camera="door", *, x=10, unknown=False):

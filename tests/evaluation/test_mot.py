@@ -2,7 +2,7 @@ import pytest
 
 from passerby.errors import InputError
 from passerby.evaluation.mot import mot_lines, read_experts, read_mot
-from passerby.records import Person, Record
+from passerby.messages.records import Person, Record
 
 CLEAN = "1,-1,10.5,20,30,80,0.9,-1,-1,-1\n2,-1,-4,21,31,81,0.25,-1,-1,-1\n"
 HEADER = "frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z\n"

@@ -3,13 +3,13 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-from passerby.events.event import Event, event_id
-from passerby.events.journal import Journal
-from passerby.events.queries import EventLog
+from passerby.config.cameras import Camera
+from passerby.config.topology import Topology
 from passerby.events.watcher import Watcher
-from passerby.records import Person, Record
-from passerby.sections.cameras import Camera
-from passerby.topology import Topology
+from passerby.hub.events import Journal
+from passerby.messages.events import Event, event_id
+from passerby.messages.records import Person, Record
+from passerby.storage.queries import EventLog
 
 NOON = 1_799_064_000.0
 """Monday 4 January 2027, 12:00 UTC."""

@@ -1,8 +1,8 @@
 import pytest
 
 from passerby.events.faults import FaultWatch
-from passerby.pipeline.overview import CameraOverview
-from passerby.status import CameraStatus, SiteStatus
+from passerby.hub.overview import CameraOverview
+from passerby.messages.status import CameraStatus, SiteStatus
 from tests.events.scripted import NOON
 from tests.pipeline.test_reporting import hear, report
 

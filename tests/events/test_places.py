@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from passerby.config.cameras import Camera
+from passerby.config.places import Line, Zone
 from passerby.events.places import armed
-from passerby.sections.cameras import Camera
-from passerby.sections.places import Line, Zone
 from tests.events.scripted import CENTRE_LINE, LEFT_HALF, NOON, Stage, person
 
 

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from passerby.config.cameras import Camera
 from passerby.events.masks import unmasked
-from passerby.sections.cameras import Camera
-from passerby.wire import pack, unpack
+from passerby.messages.wire import pack, unpack
 from tests.events.scripted import CENTRE_LINE, LEFT_HALF, NOON, Stage, person, record
 
 

@@ -5,8 +5,8 @@ from functools import cache
 import cv2
 import numpy as np
 
+from passerby.config.cameras import Camera
 from passerby.fusion.mhsc import matches
-from passerby.sections.cameras import Camera
 from passerby.video.recording import Recording
 from passerby.video.simulated import truth
 

@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 import pytest
 
+from passerby.config.catalogue import CATALOGUE
+from passerby.config.detectors import Detector, Pool
 from passerby.detections import iou
 from passerby.experts.builtin import Builtin
 from passerby.experts.calibration_file import SHIPPED, read_calibrations
-from passerby.experts.catalogue import CATALOGUE
 from passerby.experts.loading import load_expert
 from passerby.experts.shipped import WEIGHTS
-from passerby.sections.detectors import Detector, Pool
 from tests.experts.simulated_people import nobody, plaza, share_found
 
 

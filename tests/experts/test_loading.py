@@ -5,15 +5,15 @@ import onnxruntime
 import pytest
 from pydantic import ValidationError
 
+from passerby.config.catalogue import expert_name
+from passerby.config.detectors import Detector
 from passerby.errors import InputError
-from passerby.experts.catalogue import expert_name
 from passerby.experts.loading import load_expert
-from passerby.sections.detectors import Detector
 from tests.experts import graphs
 
 PICTURE = np.zeros((100, 100, 3), np.uint8)
 OWN_CLASS = """
-from passerby.experts.expert import Traits
+from passerby.messages.traits import Traits
 
 class Mine:
     traits = Traits(person_px=33)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 
+from passerby.config.detectors import Detector
 from passerby.errors import InputError
 from passerby.experts.loading import load_expert
-from passerby.sections.detectors import Detector
 from tests.experts import graphs
 
 BLUE, RED = 153, 204

@@ -10,11 +10,11 @@ import pytest
 from safetensors.numpy import save
 
 from passerby.commands.models import download_models, list_models, remove_models
+from passerby.config.catalogue import CATALOGUE
+from passerby.config.detectors import Detector
 from passerby.errors import InputError
 from passerby.experts import store
-from passerby.experts.catalogue import CATALOGUE
 from passerby.experts.loading import load_expert
-from passerby.sections.detectors import Detector
 from tests.experts import graphs, tiny_detr
 
 

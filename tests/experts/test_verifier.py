@@ -5,11 +5,11 @@ from pydantic import ValidationError
 
 from passerby import Topology
 from passerby.attention.crops import close_up
+from passerby.config.detectors import Detector
 from passerby.errors import InputError
 from passerby.experts.loading import load_expert
 from passerby.experts.shipped import WEIGHTS
 from passerby.experts.verifier import Verifier
-from passerby.sections.detectors import Detector
 from tests.experts.simulated_people import nobody, plaza
 
 VERIFIER = Verifier(Detector(model="verifier"))

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from passerby.config.topology import Topology
 from passerby.detections import Detections, as_boxes
-from passerby.messages import Answer, Batch, Crop, Question, Stamp, View
+from passerby.messages.looks import Answer, Batch, Crop, Question, Stamp, View
+from passerby.messages.records import Patch
 from passerby.pipeline.fuser import Fuser
-from passerby.records import Patch
-from passerby.topology import Topology
 
 SIZE = (640, 480)
 WHOLE = Crop((0, 0, *SIZE), 100)

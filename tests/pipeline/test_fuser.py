@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from passerby.messages import Answer, Crop, Question
-from passerby.records import Patch
+from passerby.messages.looks import Answer, Crop, Question
+from passerby.messages.records import Patch
 from passerby.segmentation.confidence import TYPICAL
 from tests.pipeline.answers import WHOLE, Script, person_at, tracks, view
 

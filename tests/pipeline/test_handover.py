@@ -6,15 +6,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from passerby.messages import NO_FRAMES, Answer, Batch, Doubt, Question
+from passerby.config.topology import Topology
+from passerby.messages.looks import NO_FRAMES, Answer, Batch, Doubt, Question
+from passerby.messages.reports import Parcel, Reply, Usage, Vitals
+from passerby.messages.wire import pack, unpack
 from passerby.pipeline.fuser import Fuser
 from passerby.pipeline.handover import Handover
 from passerby.pipeline.intake import Intake
 from passerby.pipeline.reporter import Reporter
-from passerby.pipeline.reports import Parcel, Reply, Usage, Vitals
-from passerby.topology import Topology
 from passerby.tracking.doubt import TIMEOUT_S
-from passerby.wire import pack, unpack
 from tests.pipeline.answers import person_at, stamp, view
 
 SITE = Topology.model_validate({"cameras": {"door": "sim://empty"}})

@@ -4,14 +4,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from passerby.events.event import Media
-from passerby.pipeline.overview import CameraOverview
+from passerby.config.topology import Topology
+from passerby.hub.overview import CameraOverview
+from passerby.messages.events import Media
+from passerby.messages.records import Person, Record
+from passerby.messages.reports import Report, Vitals
+from passerby.messages.status import Health
 from passerby.pipeline.pacing import RECOVERY_S, Cadence, Ration, Recovery
 from passerby.pipeline.reporter import MAX_RECORDS, Reporter
-from passerby.pipeline.reports import Report, Vitals
-from passerby.records import Person, Record
-from passerby.status import Health
-from passerby.topology import Topology
 
 SITE = Topology.model_validate({"cameras": {"door": "sim://empty"}})
 LIVE = Vitals(Health("live"))

@@ -10,12 +10,12 @@ import pytest
 import passerby
 from passerby.attention.attention import Attention
 from passerby.attention.crops import cost
+from passerby.config.topology import Topology
 from passerby.detections import as_boxes, iou
 from passerby.pipeline.fuser import Fuser
 from passerby.pipeline.in_process import analyse
-from passerby.topology import Topology
-from passerby.video.drawing.figures import Outfit, sprite
-from passerby.video.drawing.scenes import SCENES, Figure, Scene, Walker
+from passerby.simulation.figures import Outfit, sprite
+from passerby.simulation.scenes import SCENES, Figure, Scene, Walker
 from passerby.video.frames import Frame
 from passerby.video.picture import StillPicture
 from passerby.video.simulated import truth

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from passerby.sections.detectors import Segmentation
+from passerby.config.detectors import Segmentation
 from passerby.segmentation.confidence import TYPICAL, segmentation_confidence
 from passerby.segmentation.debp import debp_map, debp_mask
 from passerby.segmentation.segmenter import Segmenter

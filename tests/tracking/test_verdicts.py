@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from passerby.messages import Crop
+from passerby.messages.looks import Crop
 from passerby.tracking.doubt import BURST, DOUBTS_PER_S
 from tests.pipeline.answers import SIZE, Script, counts, person_at, tracks, verifier_says, view
 

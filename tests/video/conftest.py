@@ -1,6 +1,6 @@
 import pytest
 
-from passerby.sections.cameras import Camera
+from passerby.config.cameras import Camera
 from passerby.video.live import LiveCamera
 from tests.video.servers import wait_for
 

@@ -6,7 +6,7 @@ import av
 import numpy as np
 import pytest
 
-from passerby.sections.cameras import Camera
+from passerby.config.cameras import Camera
 from passerby.video import opening
 from passerby.video.recording import Recording
 from passerby.video.ring import PacketRing

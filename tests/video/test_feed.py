@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from passerby.sections.cameras import Camera
+from passerby.config.cameras import Camera
 from passerby.video import transcode
 from passerby.video.decoder import Decoder
 from passerby.video.feed import BEHIND_S, Feed

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import pytest
 
-from passerby.sections.cameras import Camera
+from passerby.config.cameras import Camera
 from passerby.video import live, opening, picture_watch, reader
 from passerby.video.faults import SourceError
 from passerby.video.sources import open_source

@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from passerby.sections.cameras import Camera
-from passerby.video.drawing import scenery
+from passerby.config.cameras import Camera
+from passerby.simulation import scenery
 from passerby.video.picture_watch import PictureWatch
 from passerby.video.recording import Recording
 from tests.video.clips import GOP, write

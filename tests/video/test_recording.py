@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 import pytest
 
+from passerby.config.cameras import Camera
+from passerby.config.detectors import Detector
 from passerby.detections import Detections
 from passerby.errors import InputError
 from passerby.evaluation.accuracy import evaluate
 from passerby.evaluation.mot import read_mot
 from passerby.experts.loading import load_expert
-from passerby.sections.cameras import Camera
-from passerby.sections.detectors import Detector
 from passerby.video import opening
 from passerby.video.decoder import Decoder
 from passerby.video.recording import Recording

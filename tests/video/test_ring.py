@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passerby.video.frames import Format, Packet
+from passerby.messages.packets import Format, Packet
 from passerby.video.ring import PacketRing
 
 FORMAT = Format("h264", b"", 16, 16)

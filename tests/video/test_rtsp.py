@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 
-from passerby.sections.cameras import Camera
+from passerby.config.cameras import Camera
 from passerby.video import opening, reader
 from passerby.video.opening import _network_options
 from tests.video.clips import moving_square, write

@@ -2,12 +2,12 @@ import cv2
 import numpy as np
 import pytest
 
+from passerby.config import address
+from passerby.config.cameras import Camera
+from passerby.config.detectors import Detector
 from passerby.detections import iou
 from passerby.experts.loading import load_expert
-from passerby.sections.cameras import Camera
-from passerby.sections.detectors import Detector
-from passerby.video import address
-from passerby.video.drawing.scenes import LOOP_S, SCENES
+from passerby.simulation.scenes import LOOP_S, SCENES
 from passerby.video.recording import Recording
 from passerby.video.simulated import FPS, truth
 

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dashboards.live import schedule as scheduling
-from dashboards.live.playout import MAX_CATCH_UP_S, MAX_LATE_S, Playout
-from dashboards.live.recent import RecentRecords
-from dashboards.live.schedule import Cue, Schedule
-from passerby.records import Record
-from passerby.video.frames import Format, Packet
+from dashboards.server.live import schedule as scheduling
+from dashboards.server.live.playout import MAX_CATCH_UP_S, MAX_LATE_S, Playout
+from dashboards.server.live.recent import RecentRecords
+from dashboards.server.live.schedule import Cue, Schedule
+from passerby.messages.packets import Format, Packet
+from passerby.messages.records import Record
 
 FORMAT = Format("h264", b"", 64, 48, playable=True)
 DELAY_S = 1.2

@@ -7,10 +7,10 @@ import time
 import pytest
 from aioice import stun
 
-from dashboards.live import api, broadcast, playout
-from dashboards.live.http_link import HEADER, KEYFRAME, TEXT
-from dashboards.live.ice import without_candidates
-from passerby.video.frames import Format, Packet
+from dashboards.server.live import api, broadcast, playout
+from dashboards.server.live.http_link import HEADER, KEYFRAME, TEXT
+from dashboards.server.live.ice import without_candidates
+from passerby.messages.packets import Format, Packet
 from tests.dashboards.browser import OWN_ADDRESS
 from tests.dashboards.small_site import TOKEN, bearer, until
 

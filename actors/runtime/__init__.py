@@ -1,0 +1,1 @@
+"""Starts Ray, spawns actors and calls them."""

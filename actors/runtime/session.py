@@ -1,0 +1,110 @@
+"""Starts a private Ray, or joins a cluster, and leaves nothing behind."""
+
+import logging
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from actors.runtime import isolation
+from passerby import logs
+from passerby.errors import PasserbyError
+
+OBJECT_STORE_BYTES = 256 << 20  # only clips and large looks pass through it
+MAX_FOLDER_CHARS = 20  # Ray's sockets lie under this folder, and a socket's path is short
+
+
+@contextmanager
+def ray_runtime(namespace: str, address: str | None = None) -> Iterator[None]:
+    """Within this, Ray is connected, and Ctrl-C and SIGTERM both raise KeyboardInterrupt."""
+    interrupt_once()
+    folder = tempfile.gettempdir()
+    folder = folder if len(folder) <= MAX_FOLDER_CHARS else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="pby-", dir=folder, ignore_cleanup_errors=True) as home:
+        before = set(psutil.Process().children(recursive=True))
+        try:
+            # Ray puts the current folder on its workers' path, ahead of Passerby's own modules.
+            with chdir(home):
+                _connect(Path(home), namespace, address)
+            interrupt_once()  # Ray installs a handler of its own
+            yield
+        finally:
+            _ignore_signals()
+            _disconnect(before)
+
+
+def interrupt_once() -> None:
+    """The first signal interrupts the command. Later ones must not cut its clean-up short."""
+
+    def interrupt(*_: object) -> None:
+        _ignore_signals()
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, interrupt)
+
+
+def _ignore_signals() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _connect(home: Path, namespace: str, address: str | None) -> None:
+    own_home = os.environ.get("HOME", str(Path.home()))
+    os.environ[logs.FORMAT_VARIABLE] = logs.log_format(sys.stderr)
+    options: dict[str, Any] = {"namespace": namespace, "logging_level": logging.ERROR}
+    if address:
+        os.environ.update(isolation.EVERYWHERE)
+    else:
+        os.environ.pop("RAY_AUTH_TOKEN", None)
+        os.environ.update(isolation.local_environment(home))
+        options |= {
+            "include_dashboard": False,
+            "object_store_memory": OBJECT_STORE_BYTES,
+            "resources": {"TPU": 0},  # or Ray may ask a metadata address about TPUs
+            "_temp_dir": str(home),
+        }
+    import ray
+
+    if not address:
+        _leave_out_cluster_services()
+    try:
+        ray.init(address or "local", **options)
+    except ConnectionError as error:
+        raise PasserbyError(f"--address: {error} Check that the cluster is up.") from None
+    finally:
+        os.environ["HOME"] = own_home
+
+
+def _leave_out_cluster_services() -> None:
+    """A lone machine has no use for the autoscaler's monitor, nor for the dashboard's process,
+    which Ray starts for its statistics even when it is turned off. `ray.init` has no setting."""
+    from ray._private.node import Node
+
+    for starter in ("start_monitor", "start_api_server"):
+        setattr(Node, starter, lambda *_, **__: None)
+
+
+def _disconnect(before: set[psutil.Process]) -> None:
+    """Ray's own shutdown asks each process in turn and does not wait for its workers."""
+    started = [each for each in psutil.Process().children(recursive=True) if each not in before]
+    if ray := sys.modules.get("ray"):
+        with suppress(Exception):  # an interrupted start leaves Ray in any state
+            ray.shutdown()
+    for process in started:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    psutil.wait_procs([each for each in started if _runs(each)], timeout=0.5)
+
+
+def _runs(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return bool(process.status() != psutil.STATUS_ZOMBIE)
+    return False

@@ -1,0 +1,1 @@
+"""The web server: the page, the live streams and the API."""

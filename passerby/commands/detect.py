@@ -1,0 +1,87 @@
+"""`passerby detect`: recorded video through the actors, as fast as it will go."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+from rich import progress as bars
+from rich.console import Console
+
+from actors.runtime.session import ray_runtime
+from passerby.commands.detecting import MOT_MIN_SCORE, expected_frames, summary, with_options
+from passerby.commands.preparing import prepared, writable
+from passerby.config.loading import topology_for, topology_path
+from passerby.errors import InputError
+from passerby.logs import configure_logs
+from passerby.messages.plan import Output, Plan
+
+
+def detect(
+    arguments: Sequence[str],
+    out: Path,
+    *,
+    min_score: float | None = None,
+    detect_fps: float | None = None,
+    models: Sequence[str] = (),
+    replicas: int | None = None,
+    format: Literal["jsonl", "mot"] = "jsonl",
+    annotate: Path | None = None,
+) -> None:
+    started_s, console = time.monotonic(), Console(stderr=True, highlight=False, soft_wrap=True)
+    topology, path = topology_for(arguments), topology_path(arguments)
+    if len(topology.cameras) > 1 and (format == "mot" or annotate):
+        option = "--annotate" if annotate else "--format mot"
+        raise InputError(f"{option} takes one video, not {len(topology.cameras)}. Run it for each.")
+    if format == "mot":
+        min_score = MOT_MIN_SCORE if min_score is None else min_score
+    topology = with_options(topology, detect_fps, models, replicas, every_frame=format == "mot")
+    total = expected_frames(topology)
+    topology = prepared(topology)
+    out = writable(out, "--out", topology, path)
+    annotate = annotate and writable(annotate, "--annotate", topology, path)
+    if annotate == out:
+        raise InputError("--annotate and --out name the same file. Give each its own.")
+    configure_logs()
+    with TemporaryDirectory(prefix="passerby-") as scratch:
+        # The summary and the drawing need tracks and cameras, whatever the format of --out.
+        shown = Output(
+            Path(scratch) / "records.jsonl", "jsonl", None if format == "mot" else min_score
+        )
+        plan = Plan(topology, (Output(out, format, min_score), shown), replay=True)
+        warnings = _replay(plan, total, console)
+        if annotate:
+            from passerby.commands.annotating import annotate_video
+
+            annotate_video(next(iter(topology.cameras.values())), shown.path, annotate)
+        for warning in warnings:
+            console.print(warning, style="yellow", markup=False)
+        console.print(summary(shown.path, time.monotonic() - started_s, out))
+
+
+def _replay(plan: Plan, total: int | None, console: Console) -> tuple[str, ...]:
+    columns = (*bars.Progress.get_default_columns(), bars.MofNCompleteColumn())
+    bar = bars.Progress(
+        *columns,
+        console=console,
+        transient=True,
+        auto_refresh=False,
+        disable=not console.is_terminal,
+    )
+    with bar:
+        task = bar.add_task("Starting", total=total)
+        bar.refresh()
+        with ray_runtime(f"passerby/detect/{secrets.token_hex(4)}"):
+            from actors.site import running  # Ray may be imported only now
+
+            with running(plan) as site:
+                while progress := site.progress(0.5):
+                    if progress.failure:
+                        raise progress.failure
+                    if progress.finished:
+                        return progress.warnings
+                    stage = "Detecting" if progress.ready else "Starting"
+                    bar.update(task, completed=progress.records, description=stage, refresh=True)
+    return ()

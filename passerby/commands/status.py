@@ -1,0 +1,77 @@
+"""`passerby status`."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from passerby.commands.control import find_running
+
+_STYLES = {"live": "green", "starting": "yellow", "paused": "dim", "ended": "dim"}
+_WORDS = {"Camera", "State", "Decoder", "Node", "Pool", "Provider"}
+
+
+def status(site: str | None = None, *, address: str | None = None, as_json: bool = False) -> None:
+    """Prints what /api/status gives."""
+    found = _on_cluster(address, site) if address else find_running(site).status()
+    if as_json:
+        print(json.dumps(found, indent=2))
+    else:
+        show(found, Console(highlight=False))
+
+
+def _on_cluster(address: str, site: str | None) -> dict[str, Any]:
+    from passerby.commands.remote import site_on
+
+    with site_on(address, site) as namespace:
+        from actors import site as sites
+
+        return asdict(sites.status(namespace))
+
+
+def show(found: dict[str, Any], console: Console) -> None:
+    cameras, several = found["cameras"], len(found["nodes"]) > 1
+    columns = ["Camera", "State", "People", "fps", "Delay s", "Shed", "Restarts", "Decoder"]
+    rows = [
+        [
+            name,
+            Text(camera["state"], _STYLES.get(camera["state"], "red")),
+            "unknown" if camera["people"] is None else camera["people"],
+            *(camera[key] for key in ("fps", "latency_s", "shed", "restarts", "decoder")),
+            *[camera["node"]] * several,
+        ]
+        for name, camera in cameras.items()
+    ]
+    console.print(_table(columns + ["Node"] * several, rows))
+    keys = ("replicas", "wanted", "load", "queue", "restarts", "provider")
+    pools = [[name, *(pool[key] for key in keys)] for name, pool in found["pools"].items()]
+    console.print("", _table(["Pool", *map(str.capitalize, keys)], pools))
+    if several:
+        nodes = [list(node.values()) for node in found["nodes"]]
+        console.print("", _table(["Node", "CPUs", "Cameras", "Replicas"], nodes))
+    reasons = [
+        f"{name}: {camera['reason']}" for name, camera in cameras.items() if camera["reason"]
+    ]
+    if notes := [*reasons, *found["problems"]]:
+        console.print(Text("\n".join(["", *notes]), "yellow"), soft_wrap=True)
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for column in columns:
+        table.add_column(column, justify="left" if column in _WORDS else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(_cell, row))
+    return table
+
+
+def _cell(value: object) -> Text:
+    if isinstance(value, Text):
+        return value
+    if isinstance(value, float):
+        return Text(f"{round(value, 2):g}")
+    return Text("" if value is None else str(value))

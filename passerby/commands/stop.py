@@ -1,0 +1,20 @@
+"""`passerby stop`."""
+
+from passerby.commands.control import find_running
+
+
+def stop(site: str | None = None, *, address: str | None = None) -> None:
+    """Ends a site, once its open visits are closed and written."""
+    if address:
+        from passerby.commands.remote import NAMESPACE, site_on
+
+        with site_on(address, site) as namespace:
+            from actors import site as sites
+
+            sites.stop(namespace)
+        name = namespace.removeprefix(NAMESPACE)
+    else:
+        running = find_running(site)
+        running.stop()
+        name = running.name
+    print(f"Stopped {name}.")

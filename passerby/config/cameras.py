@@ -1,0 +1,65 @@
+"""The `cameras` and `camera_defaults` sections."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, model_validator
+
+from passerby.config import address
+from passerby.config.places import Line, Mask, Zone
+from passerby.config.section import Fraction, LocalPath, Name, Section, locate
+
+Hardware = Literal["none", "auto", "cuda", "qsv", "vaapi", "videotoolbox", "drm"]
+
+
+def _normalise(source: str, info: ValidationInfo) -> str:
+    return address.normalise(source, locate(Path(), info))
+
+
+Source = Annotated[str, AfterValidator(_normalise)]
+
+
+class CameraDefaults(Section):
+    username: str | None = None
+    """For a camera that asks for a login, basic or digest."""
+    password: SecretStr | None = None
+    """Any characters. Write `${VARIABLE}` to keep it out of the file."""
+    transport: Literal["tcp", "udp"] = "tcp"
+    """How RTSP carries the video."""
+    ca_file: LocalPath | None = None
+    """With this PEM file, an rtsps:// or https:// camera must have a certificate that it signs."""
+    verify_tls: bool | None = None
+    """Whether the certificate is checked. By default it is, except on a private network."""
+    hardware: Hardware = "none"
+    """The device that decodes. Where it cannot, the CPU does, and the status says so."""
+    loop: bool = False
+    """Start a file again when it ends."""
+    fps: float | None = Field(None, gt=0, le=240)
+    """The frame rate of a source that states none: a folder of images or a raw stream."""
+    detect_fps: float = Field(5, gt=0, le=240)
+    """Frames analysed each second."""
+    min_score: Fraction | None = None
+    """Replaces `fusion.min_score` for this camera."""
+    priority: float = Field(1, gt=0, le=100)
+    """The camera's share of frames when the detectors cannot keep up."""
+    node: str | None = None
+    """Run only on cluster nodes with this `passerby` label."""
+    zones: dict[Name, Zone] = Field({})
+    """Areas in which visits are reported, by name."""
+    lines: dict[Name, Line] = Field({})
+    """Lines whose crossings are counted, by name."""
+    masks: dict[Name, Mask] = Field({})
+    """Areas in which nobody is reported, by name."""
+
+
+class Camera(CameraDefaults):
+    source: Source = Field(repr=False)
+    """An rtsp://, http(s):// or sim:// address, a file, a folder of images or a webcam."""
+    detect_source: Source | None = Field(None, repr=False)
+    """A smaller stream of the same view, analysed in place of `source`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, value: Any) -> Any:
+        """`door: rtsp://…` is a camera with only a source."""
+        return {"source": value} if isinstance(value, str) else value

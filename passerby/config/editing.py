@@ -1,0 +1,89 @@
+"""Saves edited zones, lines and masks in topology.yaml."""
+
+import codecs
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from passerby.config import splice
+from passerby.config.cameras import Camera
+from passerby.config.loading import load_topology
+from passerby.config.places import Line, Mask, Zone
+from passerby.config.section import Name, Section
+from passerby.config.topology import Topology
+from passerby.errors import InputError
+
+
+class PlaceEdits(Section):
+    """Each name is added or replaced, or removed if it is null. The rest stay as they are."""
+
+    zones: dict[Name, Zone | None] = Field({}, max_length=200)
+    lines: dict[Name, Line | None] = Field({}, max_length=200)
+    masks: dict[Name, Mask | None] = Field({}, max_length=200)
+
+
+def save_places(path: Path, camera: str, edits: PlaceEdits) -> Camera:
+    """Replaces the file in one step, once the new text is seen to mean just what was asked."""
+    path = path.resolve()
+    before = load_topology(path)
+    if camera not in before.cameras:
+        raise InputError(f"{path}: it no longer has a camera {camera!r}. Reload the page.")
+    original = path.read_bytes()
+    text, location = original.decode("utf-8-sig").replace("\r\n", "\n"), ("cameras", camera)
+    expected = before.model_dump()
+    by_hand = f"{path}: {camera!r} shares its keys through an anchor or variable. Edit it by hand."
+    try:
+        for kind in PlaceEdits.model_fields:
+            old = getattr(before.cameras[camera], kind)
+            new = {name: place for name, place in (old | getattr(edits, kind)).items() if place}
+            expected["cameras"][camera][kind] = {name: p.model_dump() for name, p in new.items()}
+            if _written(old) != _written(new):
+                text = splice.as_mapping(text, location, "source")
+                text = splice.change(text, (*location, kind), _written(old), _written(new))
+    except KeyError:
+        raise InputError(by_hand) from None
+    data = (text.replace("\n", "\r\n") if b"\r\n" in original else text).encode()
+    bom = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
+    try:
+        after = _replace_if(path, bom + data, expected)
+    except OSError as error:
+        raise InputError(
+            f"{path}: it cannot be replaced ({error.strerror}). Make it and its folder writable."
+        ) from error
+    if not after:
+        raise InputError(by_hand)
+    return after.cameras[camera]
+
+
+def _written(places: dict[str, Section]) -> dict[str, Any]:
+    return {name: p.model_dump(mode="json", exclude_defaults=True) for name, p in places.items()}
+
+
+def _replace_if(path: Path, data: bytes, expected: dict[str, Any]) -> Topology | None:
+    if not os.access(path, os.W_OK):
+        raise PermissionError(0, "it is read-only")
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    draft = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        try:
+            topology = load_topology(draft)
+        except InputError as error:  # such as a removed zone that `notify` still names
+            raise InputError(f"Not saved. {str(error).replace(name, path.name)}") from None
+        if topology.model_dump() != expected:
+            return None
+        shutil.copymode(path, draft)
+        with suppress(PermissionError):
+            os.chown(draft, path.stat().st_uid, path.stat().st_gid)
+        draft.replace(path)
+        return topology
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Decides what should run where. It does not import Ray."""

@@ -1,0 +1,1 @@
+"""Every type that crosses from one process to another."""

@@ -1,0 +1,80 @@
+"""Events, and the requests and files that give them pictures."""
+
+import hashlib
+from typing import TYPE_CHECKING, Literal
+
+from passerby.detections import Box
+from passerby.messages.wire import message
+
+if TYPE_CHECKING:
+    from passerby.config.events import Kind
+
+MediaKind = Literal["snapshot", "clip"]
+
+
+def event_id(start_s: float, *identity: object) -> str:
+    """The start in milliseconds and a digest of what tells the event from others, in hex."""
+    digest = hashlib.blake2s(repr(identity).encode(), digest_size=5).hexdigest()
+    return f"{round(start_s * 1000):011x}{digest}"
+
+
+@message
+class Event:
+    """Something that a user is told about. A later one with the same id replaces it."""
+
+    id: str
+    kind: "Kind"
+    camera: str
+    start_s: float
+    """Unix time, as is `seen_s`."""
+    seen_s: float
+    """The last sighting, which is the end once the event is closed."""
+    closed: bool = False
+    zones: tuple[str, ...] = ()
+    """A visit's zones in the order entered, a dwell's zone, or a crossing's line."""
+    track: int | None = None
+    last_track: int | None = None
+    """Differs from `track` when the tracker lost the person and found them again."""
+    score: float | None = None
+    pts_s: float | None = None
+    """The start on the camera's timeline: in a recording, seconds from its beginning."""
+    direction: str | None = None
+    """A crossing's: `in` or `out`."""
+    state: str | None = None
+    """A camera event's: what the camera's state became."""
+    reason: str | None = None
+
+
+@message
+class Cut:
+    """Asks the camera for an event's snapshot or clip."""
+
+    event: str
+    kind: MediaKind
+    pts_s: float | None
+    """The snapshot's frame, or the clip's start. None is the last that the camera sent."""
+    end_s: float = 0.0
+    """The clip's end. A later cut for the same event moves it."""
+    box: Box | None = None
+    """The person in the snapshot, in fractions of the picture."""
+
+
+@message
+class Media:
+    event: str
+    kind: MediaKind
+    data: bytes
+    pts_s: float
+    """Of two snapshots of one event, the later is the better."""
+    spans: dict[str, tuple[float, float]] | None = None
+    """Where several events share a clip: each one's start and end in it, in seconds."""
+
+
+@message
+class Happenings:
+    events: tuple[Event, ...] = ()
+    """New or changed."""
+    cuts: tuple[Cut, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.events or self.cuts)

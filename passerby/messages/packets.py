@@ -1,0 +1,51 @@
+"""Compressed video, as the camera sent it."""
+
+from passerby.messages.wire import message
+
+
+@message
+class Format:
+    """What is needed to decode, play or store a stream's packets."""
+
+    codec: str
+    """FFmpeg's name: h264, hevc, mjpeg."""
+    extradata: bytes
+    width: int
+    height: int
+    """As coded, before `rotation` and `pixel_aspect`."""
+    rotation: int = 0
+    """Degrees counter-clockwise: 0, 90, 180 or 270."""
+    pixel_aspect: float = 1.0
+    playable: bool = False
+    """Whether a browser takes it untouched over WebRTC."""
+    reorders: bool = False
+    """Whether it has B-frames, which are sent after a frame that is shown later."""
+    pixel_format: str = ""
+    tag: str = ""
+    bits: int = 0
+    """This and the two above matter only to codecs with no header of their own, such as raw."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height that a player shows."""
+        return shown_size(self.width, self.height, self.rotation, self.pixel_aspect)
+
+
+@message
+class Packet:
+    data: bytes
+    """H.264 and H.265 are in Annex B form, with the parameter sets in every keyframe."""
+    pts_s: float
+    """On the same timeline as the frames."""
+    dts_s: float
+    time_s: float
+    """Unix time of arrival."""
+    key: bool
+    format: Format
+    index: int = 0
+    """Counts the source's packets from 0. It is -1 for a lead-in that players do not show."""
+
+
+def shown_size(width: int, height: int, rotation: int, pixel_aspect: float) -> tuple[int, int]:
+    wide = max(1, round(width * pixel_aspect))
+    return (height, wide) if rotation % 180 else (wide, height)

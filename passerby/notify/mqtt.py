@@ -1,0 +1,183 @@
+"""Keeps an MQTT broker up to date with the present, and carries events and switches over it."""
+
+import asyncio
+import json
+import ssl
+import time
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import suppress
+from urllib.parse import unquote, urlsplit
+
+import aiomqtt
+import structlog
+
+from passerby.config.events import Receiver
+from passerby.config.topology import Topology
+from passerby.errors import PasserbyError
+from passerby.notify.outbox import Notice, Undelivered, retry_s
+from passerby.notify.present import Present
+from passerby.notify.topics import Topics
+
+KEEPALIVE_S = 15
+"""The broker publishes the last will within one and a half times this."""
+TIMEOUT_S = 10.0
+LONGEST_RETRY_S = 5.0
+MAX_INCOMING = 10_000
+
+Switch = Callable[..., Awaitable[object]]
+"""Takes a camera, and `paused=` or `notify=`."""
+
+log = structlog.get_logger()
+
+
+class Mqtt:
+    def __init__(
+        self, receiver: Receiver, topology: Topology, present: Mapping[str, Present], switch: Switch
+    ) -> None:
+        self.problem: str | None = None
+        self._receiver, self._topology = receiver, topology
+        self._present, self._switch = present, switch
+        self._topics = Topics(receiver, topology.name)
+        self._client: aiomqtt.Client | None = None
+        self._tried = asyncio.Event()
+        self._reason = "cannot be reached"
+        self._published: dict[str, dict[str, str | bytes]] = {}
+        """By camera: what the broker has been sent over this connection."""
+        self._stale: set[str] = set()
+        self._changed = asyncio.Event()
+
+    def apply(self, topology: Topology) -> None:
+        self._topology = topology
+        self.refresh({*self._published, *topology.cameras})
+
+    def refresh(self, cameras: Iterable[str]) -> None:
+        self._stale.update(cameras)
+        self._changed.set()
+
+    async def send(self, notice: Notice) -> None:
+        await self._tried.wait()
+        if self._client:
+            with suppress(aiomqtt.MqttError):
+                await self._client.publish(self._topics.events, json.dumps(notice.body), qos=1)
+                return
+        raise Undelivered(self._reason)
+
+    async def run(self) -> None:
+        down_since_s = time.monotonic()
+        while True:
+            try:
+                async with self._connect() as client:
+                    try:
+                        await self._serve(client)
+                    finally:
+                        down_since_s = time.monotonic()
+            except* (aiomqtt.MqttError, UnicodeError) as errors:
+                self._report(errors.exceptions[0])
+            self._tried.set()
+            await asyncio.sleep(min(retry_s(time.monotonic() - down_since_s), LONGEST_RETRY_S))
+
+    async def leave(self) -> None:
+        """Says that the site is going. After a clean goodbye the broker would not."""
+        if self._client:
+            with suppress(aiomqtt.MqttError):
+                topic = self._topics.availability
+                await self._client.publish(topic, "offline", qos=1, retain=True, timeout=1)
+
+    def _connect(self) -> aiomqtt.Client:
+        receiver, address = self._receiver, urlsplit(self._receiver.address)
+        secure = address.scheme == "mqtts"
+        password = receiver.password.get_secret_value() if receiver.password else None
+        return aiomqtt.Client(
+            address.hostname or "",
+            address.port or (8883 if secure else 1883),
+            username=receiver.username or unquote(address.username or "") or None,
+            password=password or unquote(address.password or "") or None,
+            # With a lasting id, a new connection ends the old one first, whose will would
+            # otherwise say `offline` after this one has said `online`.
+            identifier=f"passerby-{self._topics.root}",
+            will=aiomqtt.Will(self._topics.availability, "offline", qos=1, retain=True),
+            tls_context=ssl.create_default_context() if secure else None,
+            keepalive=KEEPALIVE_S,
+            timeout=TIMEOUT_S,
+            max_queued_incoming_messages=MAX_INCOMING,
+        )
+
+    def _report(self, error: BaseException) -> None:
+        refused = isinstance(error, aiomqtt.MqttCodeError) and error.rc in (4, 5, 134, 135)
+        self._reason = "refused the username or password" if refused else "cannot be reached"
+        if not self.problem:
+            log.warning("no MQTT connection", receiver=self._receiver.label, reason=str(error))
+        self.problem = (
+            f"notify: {self._receiver.label} {self._reason}. Its events wait in the outbox."
+        )
+
+    async def _serve(self, client: aiomqtt.Client) -> None:
+        self._client, self.problem = client, None
+        self._tried.set()
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._listen(client))
+                await self._publish(client)
+        finally:
+            self._client = None
+
+    def _forget_published(self) -> None:
+        for payloads in self._published.values():
+            payloads.update(dict.fromkeys(payloads, ""))
+        self.apply(self._topology)
+
+    async def _publish(self, client: aiomqtt.Client) -> None:
+        self._forget_published()
+        await self._publish_stale(client)  # before `online`, so that no old state is believed
+        await client.publish(self._topics.availability, "online", qos=1, retain=True)
+        while True:
+            await self._changed.wait()
+            await self._publish_stale(client)
+
+    async def _publish_stale(self, client: aiomqtt.Client) -> None:
+        self._changed.clear()
+        stale, self._stale = self._stale, set()
+        for name in stale:
+            before, after = self._published.get(name, {}), self._payloads(name)
+            for topic, payload in (dict.fromkeys(before, "") | after).items():
+                if topic not in after or payload != before.get(topic):
+                    # A picture of someone must not outlive its event on the broker.
+                    await client.publish(topic, payload, retain=not isinstance(payload, bytes))
+            self._published[name] = after
+
+    def _payloads(self, name: str) -> dict[str, str | bytes]:
+        if not (camera := self._topology.cameras.get(name)):
+            return {}
+        state = self._topics.state(name, camera.zones, self._present[name])
+        return {**self._topics.announcements(name, camera.zones), **state}
+
+    async def _listen(self, client: aiomqtt.Client) -> None:
+        topics = self._topics
+        await client.subscribe([(topics.commands, 1), (topics.birth, 0), (topics.announced, 0)])
+        async for message in client.messages:
+            topic, payload = message.topic.value, message.payload.strip().lower()
+            if message.topic.matches(topics.announced):
+                if message.retain:
+                    await self._retract_if_gone(client, topic, message.payload)
+            elif topic == topics.birth:
+                if payload == b"online":
+                    self._forget_published()
+            elif not message.retain and payload in (b"on", b"off"):  # a retained command is old
+                await self._obey(topic, payload == b"on")
+
+    async def _obey(self, topic: str, on: bool) -> None:
+        for name in self._topology.cameras:
+            for level, switch in (("pause", "paused"), ("notify", "notify")):
+                if topic == f"{self._topics.camera(name)}/{level}/set":
+                    with suppress(PasserbyError):  # the state topic shows that nothing changed
+                        await self._switch(name, **{switch: on})
+
+    async def _retract_if_gone(self, client: aiomqtt.Client, topic: str, config: bytes) -> None:
+        """Removes the entity of a camera or zone that left the topology while the site was down."""
+        with suppress(ValueError, KeyError, TypeError):
+            entity = json.loads(config)
+            name, state = entity["device"]["name"], entity.get("state_topic", "")
+            if topic not in self._payloads(name):
+                await client.publish(topic, retain=True)
+                if state.startswith(f"{self._topics.root}/") and state not in self._payloads(name):
+                    await client.publish(state, retain=True)

@@ -1,0 +1,146 @@
+"""Delivers one receiver's queued events, at least once each, however long it is away."""
+
+import asyncio
+import hashlib
+import sqlite3
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import structlog
+
+from passerby.config.events import Receiver
+from passerby.messages.events import Event
+from passerby.storage.queries import Stored, describe
+from passerby.storage.store import Store
+from passerby.storage.writer import Writer
+
+SNAPSHOT_WAIT_S = 2.0
+"""An event waits this long for its snapshot, which follows it by about one batch."""
+LATE_S = 30.0
+SHORTEST_RETRY_S, LONGEST_RETRY_S = 0.25, 20.0
+
+log = structlog.get_logger()
+
+
+class Undelivered(Exception):
+    """The receiver is away. The text says why, and holds no secret."""
+
+
+class Refused(Undelivered):
+    """The receiver answered, and perhaps dislikes only this event."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    body: Stored
+    snapshot: bytes | None
+
+
+class Channel(Protocol):
+    async def run(self) -> None:
+        """Holds whatever connection `send` needs, until cancelled."""
+
+    async def send(self, notice: Notice) -> None:
+        """Returns once the receiver has it, or raises Undelivered."""
+
+
+def receiver_key(receiver: Receiver) -> str:
+    """Names a receiver's queue. It outlasts a new password or filter, but not a new address."""
+    scheme, _, rest = receiver.address.partition("://")
+    host, slash, path = rest.partition("/")
+    place = (scheme, host.rpartition("@")[2], slash + path, receiver.topic)
+    return hashlib.sha256(repr(place).encode()).hexdigest()[:16]
+
+
+def wants(receiver: Receiver, event: Event) -> bool:
+    return (
+        (not receiver.kinds or event.kind in receiver.kinds)
+        and (not receiver.cameras or event.camera in receiver.cameras)
+        and (
+            not receiver.zones or event.kind == "camera" or bool({*event.zones} & {*receiver.zones})
+        )
+    )
+
+
+def retry_s(down_s: float) -> float:
+    """The wait before another try grows with the outage, so a short one is soon over."""
+    return min(max(down_s / 4, SHORTEST_RETRY_S), LONGEST_RETRY_S)
+
+
+class Courier:
+    """One task for each receiver, so that a slow one delays nothing else."""
+
+    def __init__(self, receiver: Receiver, site: str, channel: Channel, writer: Writer) -> None:
+        self.problem: str | None = None
+        self.idle = asyncio.Event()
+        self._receiver, self._site, self._channel, self._writer = receiver, site, channel, writer
+        self._key = receiver_key(receiver)
+        self._news = asyncio.Event()
+        self._failed_s = time.time()
+        """What was queued before this has missed its first chance, and is late."""
+        self._down_since_s: float | None = None
+
+    def wake(self) -> None:
+        self.idle.clear()
+        self._news.set()
+
+    async def run(self) -> None:
+        while True:
+            self._news.clear()
+            row, snapshot = await self._writer.insist(self._next)
+            if not row:
+                self.problem = None
+                if not self._news.is_set():
+                    self.idle.set()
+                await self._news.wait()
+                continue
+            waited_s = time.time() - row["queued_s"]
+            if not snapshot and row["kind"] != "camera" and 0 <= waited_s < SNAPSHOT_WAIT_S:
+                await self._rest(SNAPSHOT_WAIT_S - waited_s)
+                continue
+            late = waited_s > LATE_S or row["queued_s"] <= self._failed_s
+            try:
+                body = {**describe(row), "site": self._site, "late": late}
+                await self._channel.send(Notice(body, snapshot))
+            except Undelivered as error:
+                await self._failed(row, error)
+            else:
+                self._down_since_s = self.problem = None
+                await self._writer.insist(partial(self._change, "DELETE FROM outbox", row))
+
+    async def _failed(self, row: sqlite3.Row, error: Undelivered) -> None:
+        self._failed_s = time.time()
+        self.problem = f"notify: {self._receiver.label} {error}. Its events wait in the outbox."
+        if self._down_since_s is None:
+            self._down_since_s = time.monotonic()
+            log.warning("cannot notify", receiver=self._receiver.label, reason=str(error))
+        wait_s = retry_s(time.monotonic() - self._down_since_s)
+        if isinstance(error, Refused):  # it goes to the back, and newer events need not wait
+            change = "UPDATE outbox SET refusals = refusals + 1"
+            await self._writer.insist(partial(self._change, change, row))
+            await self._rest(wait_s)
+        else:
+            await asyncio.sleep(wait_s)
+
+    async def _rest(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._news.wait()
+
+    def _next(self, store: Store) -> tuple[sqlite3.Row | None, bytes | None]:
+        row = store.db.execute(
+            "SELECT events.*, queued_s FROM outbox CROSS JOIN events USING (seq)"
+            " WHERE receiver = ? ORDER BY refusals, outbox.seq LIMIT 1",
+            (self._key,),
+        ).fetchone()
+        with suppress(FileNotFoundError):
+            if row and row["snapshot_bytes"]:
+                return row, store.folder.media(row["id"], "snapshot").read_bytes()
+        return row, None
+
+    def _change(self, statement: str, row: sqlite3.Row, store: Store) -> None:
+        with store.db:
+            store.db.execute(f"{statement} WHERE receiver = ? AND seq = ?", (self._key, row["seq"]))

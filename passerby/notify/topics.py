@@ -1,0 +1,87 @@
+"""The MQTT topics of a site, their payloads, and their announcements to Home Assistant."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from passerby.config.events import Receiver
+from passerby.notify.present import Present
+
+UNKNOWN = "None"
+"""The payload that Home Assistant shows as unknown."""
+
+
+def slug(name: str) -> str:
+    """A name as one level of a topic. One that had to be changed gets a digest, to stay unique."""
+    plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name)
+    return name if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+
+
+class Topics:
+    def __init__(self, receiver: Receiver, site: str) -> None:
+        self.root = receiver.topic or slug(site)
+        self.availability = f"{self.root}/availability"
+        self.events = f"{self.root}/events"
+        self.commands = f"{self.root}/+/+/set"
+        self.birth = f"{receiver.discovery_prefix}/status"
+        self.announced = f"{receiver.discovery_prefix}/+/{slug(self.root)}/+/config"
+        self._site, self._receiver = site, receiver
+
+    def camera(self, name: str) -> str:
+        return f"{self.root}/{slug(name)}"
+
+    def state(self, name: str, zones: Iterable[str], now: Present) -> dict[str, str | bytes]:
+        """Every topic that describes one camera, with its payload."""
+        base = self.camera(name)
+        payloads: dict[str, str | bytes] = {}
+        counts = {f"{base}/zones/{slug(zone)}": now.zones.get(zone, 0) for zone in zones}
+        for topic, count in {base: now.people, **counts}.items():
+            payloads[f"{topic}/count"] = str(count) if now.known else UNKNOWN
+            payloads[f"{topic}/occupancy"] = _on_off(count > 0) if now.known else UNKNOWN
+        return payloads | {
+            f"{base}/availability": "online" if now.known else "offline",
+            f"{base}/state": now.state,
+            f"{base}/pause": _on_off(now.switches.paused),
+            f"{base}/notify": _on_off(now.switches.notify),
+            **({f"{base}/snapshot": now.snapshot} if now.snapshot else {}),
+        }
+
+    def announcements(self, name: str, zones: Iterable[str]) -> dict[str, str]:
+        """One Home Assistant device for the camera, with an entity for each of its topics."""
+        if not self._receiver.discovery:
+            return {}
+        base = self.camera(name)
+        seeing = [{"topic": self.availability}, {"topic": f"{base}/availability"}]
+        entities: list[tuple[str, str, str, dict[str, Any]]] = [
+            ("sensor", f"{base}/state", "State", {"entity_category": "diagnostic"}),
+            ("image", f"{base}/snapshot", "Last person", {"content_type": "image/jpeg"}),
+            ("switch", f"{base}/pause", "Pause", {"command_topic": f"{base}/pause/set"}),
+            ("switch", f"{base}/notify", "Notify", {"command_topic": f"{base}/notify/set"}),
+        ]
+        for topic, place in [(base, ""), *((f"{base}/zones/{slug(z)}", f" in {z}") for z in zones)]:
+            occupancy = {"device_class": "occupancy", "availability": seeing}
+            count = {"state_class": "measurement", "availability": seeing}
+            entities.append(("binary_sensor", f"{topic}/occupancy", f"Occupancy{place}", occupancy))
+            entities.append(("sensor", f"{topic}/count", f"People{place}", count))
+        device = {"identifiers": [slug(base)], "name": name, "manufacturer": "Passerby"}
+        return {
+            self.announced.replace("+", component, 1).replace("+", slug(topic), 1): json.dumps(
+                {
+                    "name": label,
+                    "unique_id": slug(topic),
+                    "image_topic" if component == "image" else "state_topic": topic,
+                    "device": device,
+                    "origin": {"name": "Passerby"},
+                    "availability": seeing[:1],
+                    "availability_mode": "all",
+                    **more,
+                }
+            )
+            for component, topic, label, more in entities
+        }
+
+
+def _on_off(on: bool) -> str:
+    return "ON" if on else "OFF"

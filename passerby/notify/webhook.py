@@ -1,0 +1,80 @@
+"""Posts events as JSON, signed as the Standard Webhooks specification describes."""
+
+import asyncio
+import binascii
+import hmac
+import json
+import os
+import time
+from base64 import b64decode, b64encode
+from contextlib import suppress
+
+import aiohttp
+
+from passerby.config.events import Receiver
+from passerby.notify.outbox import Notice, Refused, Undelivered
+from passerby.storage.writer import Writer
+
+TIMEOUT_S = 10.0
+AWAY = frozenset({408, 429, 502, 503, 504})
+"""Statuses that speak of the receiver and not of the event, so the queue keeps its order."""
+
+
+def sign(secret: str, event: str, timestamp: str, body: bytes) -> str:
+    """The `webhook-signature` header. A secret that starts with `whsec_` is a key in base64."""
+    key = secret.encode()
+    if secret.startswith("whsec_"):
+        with suppress(binascii.Error):
+            key = b64decode(key.removeprefix(b"whsec_") + b"==")
+    digest = hmac.digest(key, f"{event}.{timestamp}.".encode() + body, "sha256")
+    return f"v1,{b64encode(digest).decode()}"
+
+
+class Webhook:
+    def __init__(self, receiver: Receiver, writer: Writer) -> None:
+        self._receiver, self._writer = receiver, writer
+        self._ready: asyncio.Future[tuple[aiohttp.ClientSession, str]] = asyncio.Future()
+
+    async def run(self) -> None:
+        given = self._receiver.secret
+        if given:
+            secret = given.get_secret_value()
+        else:
+            secret = await self._writer.insist(lambda store: store.folder.webhook_secret())
+        async with aiohttp.ClientSession(
+            headers={k: v.get_secret_value() for k, v in self._receiver.headers.items()},
+            timeout=aiohttp.ClientTimeout(TIMEOUT_S),
+        ) as session:
+            self._ready.set_result((session, secret))
+            await asyncio.Future()
+
+    async def send(self, notice: Notice) -> None:
+        session, secret = await self._ready
+        content = notice.body
+        if self._receiver.attach_snapshot and notice.snapshot:
+            content = {**content, "snapshot_base64": b64encode(notice.snapshot).decode()}
+        body, event, now = json.dumps(content).encode(), content["id"], str(int(time.time()))
+        headers = {
+            "content-type": "application/json",
+            "webhook-id": event,
+            "webhook-timestamp": now,
+            "webhook-signature": sign(secret, event, now, body),
+        }
+        # aiohttp's own messages repeat the address, whose path is often the secret.
+        try:
+            async with session.post(
+                self._receiver.address, data=body, headers=headers, allow_redirects=False
+            ) as reply:
+                status = reply.status
+        except TimeoutError:
+            raise Undelivered(f"did not answer in {TIMEOUT_S:g} s") from None
+        except aiohttp.ClientSSLError:
+            raise Undelivered("has a certificate that cannot be trusted") from None
+        except aiohttp.ClientConnectorDNSError:
+            raise Undelivered("has a name that cannot be found") from None
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            number = getattr(error, "errno", None)
+            cause = os.strerror(number) if number else type(error).__name__
+            raise Undelivered(f"cannot be reached ({cause})") from None
+        if not 200 <= status < 300:
+            raise (Undelivered if status in AWAY else Refused)(f"answered {status}")

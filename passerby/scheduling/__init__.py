@@ -1,1 +1,0 @@
-"""Scaling and fair-share policies, as pure functions."""

@@ -1,0 +1,1 @@
+"""The drawn site of the demo and the tests."""

@@ -1,0 +1,225 @@
+"""Reads the store: pages of events, and counts by hour."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from pathlib import Path
+from typing import Any, get_args
+
+from passerby.config.events import Kind
+from passerby.errors import InputError, PasserbyError
+from passerby.messages.records import iso_time
+from passerby.storage.folder import Folder
+from passerby.storage.schema import QUARTER_MS, open_for_reading
+from passerby.storage.store import Switches, milliseconds
+
+KINDS: tuple[str, ...] = get_args(Kind)
+FOREVER_MS = 1 << 53
+_CAMERAS = "camera IN (SELECT value FROM json_each(:cameras))"
+_KINDS = "kind IN (SELECT value FROM json_each(:kinds))"
+_COUNTS = {
+    "visit": ("visit", "visits"),
+    "dwell": ("dwell", "dwells"),
+    "in": ("crossing", "ins"),
+    "out": ("crossing", "outs"),
+    "camera": ("camera", "faults"),
+}
+"""Each count's kind of event, and its column."""
+
+Stored = dict[str, Any]
+"""An event as the API, the exports and the notifications give it."""
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Which events are meant. Times apply to an event's start; `until_s` itself is left out."""
+
+    cameras: Sequence[str] | None = None
+    kinds: Sequence[str] = ()
+    zone: str | None = None
+    """A zone or a line."""
+    since_s: float | None = None
+    until_s: float | None = None
+    starred: bool = False
+
+    def __post_init__(self) -> None:
+        for kind in self.kinds:
+            if kind not in KINDS:
+                raise InputError(f"kind: {kind!r} is not a kind of event. Use {', '.join(KINDS)}.")
+        first, last = self.span_ms
+        if first > last:
+            raise InputError("since is after until, so nothing can match. Swap them.")
+
+    @property
+    def span_ms(self) -> tuple[int, int]:
+        return (
+            -FOREVER_MS if self.since_s is None else milliseconds(self.since_s),
+            FOREVER_MS if self.until_s is None else milliseconds(self.until_s),
+        )
+
+
+@dataclass(frozen=True)
+class Page:
+    events: list[Stored]
+    next: str | None
+    """The cursor of the following page, if there is one."""
+
+
+def describe(row: sqlite3.Row, running: bool = True) -> Stored:
+    zones = json.loads(row["zones"])
+    closed = row["closed"] or not running
+    path = f"api/events/{row['id']}"
+    return {
+        "id": row["id"],
+        "kind": row["kind"],
+        "camera": row["camera"],
+        "zone": zones[0] if zones else None,
+        "track": row["track"],
+        "start": iso_time(row["start_ms"] / 1000),
+        "end": iso_time(row["seen_ms"] / 1000) if closed else None,
+        "duration_s": (row["seen_ms"] - row["start_ms"]) / 1000,
+        "zones": zones,
+        "direction": row["direction"],
+        "score": row["score"] and round(row["score"], 3),
+        "state": row["state"],
+        "reason": row["reason"],
+        "pts_s": row["pts_s"] and round(row["pts_s"], 3),
+        "starred": bool(row["starred"]),
+        "snapshot": f"{path}/snapshot.jpg" if row["snapshot_bytes"] else None,
+        "clip": f"{path}/clip.mp4" if row["clip_bytes"] else None,
+    }
+
+
+class EventLog:
+    """The events in a `data_dir`, read-only, whether or not its site is running."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self.folder = Folder(Path(data_dir))
+        try:
+            self.db = open_for_reading(self.folder.path)
+        except sqlite3.OperationalError as error:
+            raise PasserbyError(
+                f"{data_dir}: the events cannot be read ({error}). Free some space on its disk."
+            ) from error
+
+    def close(self) -> None:
+        self.db.close()
+
+    def cameras(self) -> list[str]:
+        """Every camera that has events, those since renamed or removed included."""
+        return [row[0] for row in self.db.execute("SELECT camera FROM cameras WHERE bytes > 0")]
+
+    def camera_states(self) -> dict[str, tuple[Switches, int]]:
+        """Each camera's switches, and a track id that it has not gone past."""
+        rows = self.db.execute("SELECT camera, paused, notify, last_track FROM cameras")
+        return {name: (Switches(bool(paused), bool(on)), track) for name, paused, on, track in rows}
+
+    def zones(self) -> list[str]:
+        """Every zone and line that has events."""
+        names = [""]
+        step = "SELECT min(zone) FROM timeline WHERE zone > ?"
+        while name := self.db.execute(step, names[-1:]).fetchone()[0]:
+            names.append(name)
+        return names[1:]
+
+    def get(self, event: str) -> Stored | None:
+        row = self.db.execute("SELECT * FROM events WHERE id = ?", (event,)).fetchone()
+        return describe(row, self.folder.in_use()) if row else None
+
+    def clip_span(self, event: str) -> tuple[float, float] | None:
+        """The seconds of its clip's file that are an event's own, if it shares that with others."""
+        row = self.db.execute("SELECT clip_span FROM events WHERE id = ?", (event,)).fetchone()
+        span = row and row[0] and json.loads(row[0])
+        return (span[0], span[1]) if span else None
+
+    def page(
+        self,
+        wanted: Filter,
+        limit: int = 100,
+        cursor: str | None = None,
+        oldest_first: bool = False,
+    ) -> Page:
+        """Events in order of their start, the newest first unless asked otherwise."""
+        first, last = wanted.span_ms
+        beyond, order = (">", "ASC") if oldest_first else ("<", "DESC")
+        after = _read_cursor(cursor) if cursor else (-FOREVER_MS if oldest_first else FOREVER_MS, 0)
+        first, last = (
+            (max(first, after[0]), last) if oldest_first else (first, min(last, after[0] + 1))
+        )
+        source, in_zone = "timeline", "zone = :zone"
+        if wanted.starred:
+            source = "events INDEXED BY events_starred"
+            in_zone = "starred AND (:zone = '' OR :zone IN (SELECT value FROM json_each(zones)))"
+        rows = self.db.execute(
+            f"""SELECT events.* FROM (
+                    SELECT seq FROM {source} WHERE {in_zone} AND {_CAMERAS} AND {_KINDS}
+                    AND start_ms >= :first AND start_ms < :last
+                    AND (start_ms != :start OR seq {beyond} :seq)
+                    ORDER BY start_ms {order}, seq {order} LIMIT :limit
+                ) CROSS JOIN events USING (seq) ORDER BY start_ms {order}, seq {order}""",
+            self._parameters(wanted)
+            | {
+                "first": first,
+                "last": last,
+                "start": after[0],
+                "seq": after[1],
+                "limit": limit + 1,
+            },
+        ).fetchall()
+        running = self.folder.in_use()  # if not, what a crash left open ended at its last sighting
+        shown, more = rows[:limit], len(rows) > limit
+        following = f"{shown[-1]['start_ms']}_{shown[-1]['seq']}" if more else None
+        return Page([describe(row, running) for row in shown], following)
+
+    def find(self, wanted: Filter | None = None, oldest_first: bool = True) -> Iterator[Stored]:
+        """Every matching event, read a page at a time."""
+        cursor = None
+        while True:
+            page = self.page(wanted or Filter(), 2000, cursor, oldest_first)
+            yield from page.events
+            if not (cursor := page.next):
+                return
+
+    def counts(self, wanted: Filter, time_zone: tzinfo | None) -> list[dict[str, Any]]:
+        """For each local hour with events, how many of each kind, and of crossings `in` and `out`.
+
+        The filter's times are widened to quarter-hours, and `starred` is not looked at.
+        """
+        first, last = wanted.span_ms
+        names = [name for name, (kind, _) in _COUNTS.items() if kind in (wanted.kinds or KINDS)]
+        rows = self.db.execute(
+            f"""SELECT quarter, {", ".join(f"sum({_COUNTS[name][1]})" for name in names)}
+                FROM counts WHERE zone = :zone AND quarter >= :first AND quarter < :last
+                AND {"true" if wanted.cameras is None else _CAMERAS} GROUP BY quarter""",
+            self._parameters(wanted)
+            | {"first": first // QUARTER_MS, "last": -(-last // QUARTER_MS)},
+        )
+        hours: dict[int, dict[str, int]] = {}
+        for quarter, *totals in rows:
+            if any(totals):
+                minute = datetime.fromtimestamp(quarter * QUARTER_MS / 1000, time_zone).minute
+                hour = hours.setdefault(quarter - minute // 15, dict.fromkeys(_COUNTS, 0))
+                for name, total in zip(names, totals, strict=True):
+                    hour[name] += total
+        return [
+            {"hour": iso_time(start * QUARTER_MS / 1000), **n, "crossing": n["in"] + n["out"]}
+            for start, n in hours.items()
+        ]
+
+    def _parameters(self, wanted: Filter) -> dict[str, Any]:
+        cameras = self.cameras() if wanted.cameras is None else list(wanted.cameras)
+        kinds = list(wanted.kinds or KINDS)
+        return {
+            "zone": wanted.zone or "",
+            "cameras": json.dumps(cameras),
+            "kinds": json.dumps(kinds),
+        }
+
+
+def _read_cursor(cursor: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(-?\d{1,16})_(\d{1,16})", cursor, re.ASCII)):
+        raise InputError("cursor: this is not a cursor. Give the `next` of the previous page.")
+    return int(match[1]), int(match[2])

@@ -1,0 +1,44 @@
+"""Tells whether two runs of `passerby detect` are about the same video."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from passerby.config.cameras import Camera
+from passerby.storage.store import Store
+
+SAMPLE_BYTES = 1 << 20
+
+
+class Recordings:
+    """The videos of one run. A live site has none."""
+
+    def __init__(self) -> None:
+        self.prints: dict[str, str] = {}
+        self.begun: set[str] = set()
+        """Cameras that have given results. A run that fails before that replaces nothing."""
+        self._replaced: set[str] = set()
+
+    def recognise(self, cameras: Mapping[str, Camera]) -> None:
+        self.prints = {name: fingerprint(camera.source) for name, camera in cameras.items()}
+
+    def replace_earlier_runs(self, store: Store) -> None:
+        """Call before each write."""
+        for camera, recording in self.prints.items():
+            if camera in self.begun and camera not in self._replaced:
+                store.forget_recording(camera, recording)
+                self._replaced.add(camera)
+
+
+def fingerprint(source: str) -> str:
+    """The same for a video that was moved, and different for new footage under an old name."""
+    path = Path(source)
+    files = sorted(p for p in path.iterdir() if p.is_file()) if path.is_dir() else [path]
+    if not files or not files[0].is_file():
+        return hashlib.sha256(source.encode()).hexdigest()[:16]
+    digest = hashlib.sha256(str([file.stat().st_size for file in files]).encode())
+    with files[0].open("rb") as first, files[-1].open("rb") as last:
+        digest.update(first.read(SAMPLE_BYTES))
+        last.seek(max(files[-1].stat().st_size - SAMPLE_BYTES, 0))
+        digest.update(last.read(SAMPLE_BYTES))
+    return digest.hexdigest()[:16]
