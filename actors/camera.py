@@ -7,7 +7,7 @@ from passerby.messages.wire import pack, unpack
 
 
 class CameraActor:
-    def __init__(self, name: str, crew: str, topology: Topology, replay: bool) -> None:
+    def __init__(self, name: str, worker: str, topology: Topology, replay: bool) -> None:
         configure_logs()
         ray_logs.prune()
         # Imported here, so that those who only spawn this actor do not load the decoders.
@@ -15,15 +15,15 @@ class CameraActor:
         from actors.camera_replay import play
         from actors.dispatch import Dispatch
 
-        dispatch = Dispatch(name, crew, replay=replay)
-        self._parcels = (play if replay else watch)(name, topology, dispatch)
+        dispatch = Dispatch(name, worker, replay=replay)
+        self._updates = (play if replay else watch)(name, topology, dispatch)
 
-    def next_parcel(self, feedback: bytes) -> bytes:
-        """Takes the Feedback on the last Parcel, and runs until there is another.
+    def next_update(self, feedback: bytes) -> bytes:
+        """Takes the Feedback on the last CameraUpdate, and runs until there is another.
 
         When it has been told to stop, or its recording has ended, it gives any warning instead.
         """
         try:
-            return pack(self._parcels.send(unpack(feedback)))
+            return pack(self._updates.send(unpack(feedback)))
         except StopIteration as end:
             return pack(end.value)

@@ -1,4 +1,4 @@
-"""One camera's fusion actor. It lives inside one long call, and polls its camera for parcels."""
+"""One camera's fusion actor. It lives inside one long call, and polls its camera for updates."""
 
 import pickle
 import time
@@ -10,9 +10,9 @@ from actors.runtime import calls
 from actors.runtime.calls import Actor, Ref
 from passerby.config.topology import Topology
 from passerby.logs import configure_logs
-from passerby.messages.reports import Parcel, Report, Vitals
+from passerby.messages.reports import CameraStats, CameraUpdate, Report
 from passerby.pipeline.fuser import Fuser
-from passerby.pipeline.intake import Intake
+from passerby.pipeline.fusion import FusionPipeline
 from passerby.pipeline.reporter import Reporter
 
 RETRY_S = 0.5
@@ -20,13 +20,13 @@ RETRY_S = 0.5
 
 class FusionActor:
     def __init__(
-        self, name: str, crew: str, topology: Topology, camera: Actor, replay: bool, skip: int
+        self, name: str, worker: str, topology: Topology, camera: Actor, replay: bool, skip: int
     ) -> None:
-        """`skip` track ids are left to an earlier crew that is out of reach, and may still run."""
+        """`skip` track ids are left to an earlier worker that is out of reach, and may still run."""
         configure_logs()
         self._camera, self._hub, self._replay = camera, ray.get_actor(calls.HUB), replay
         self._fuser = Fuser(name, topology, _last_track(self._hub, name) + skip + 1)
-        self._reporter = Reporter(name, crew, topology)
+        self._reporter = Reporter(name, worker, topology)
         self._sent: tuple[Ref, Report] | None = None
         self._hub_away = self._has_run = False
 
@@ -37,21 +37,21 @@ class FusionActor:
         if self._has_run:
             return None
         self._has_run = True
-        intake, feedback = Intake(self._fuser, self._reporter, replay=self._replay), None
-        while isinstance(parcel := calls.next_parcel(self._camera, feedback), Parcel):
-            if parcel.topology:
-                self._fuser.topology = pickle.loads(parcel.topology)
+        pipeline, feedback = FusionPipeline(self._fuser, self._reporter, replay=self._replay), None
+        while isinstance(update := calls.next_update(self._camera, feedback), CameraUpdate):
+            if update.topology:
+                self._fuser.topology = pickle.loads(update.topology)
                 self._reporter.configure(self._fuser.topology)
-            feedback = intake.take(parcel, time.monotonic())
-            if parcel.closing or not self._replay or self._reporter.is_worth_a_call:
-                vitals = replace(parcel.vitals, cpu_s=parcel.vitals.cpu_s + time.process_time())
-                self._report(vitals, closing=parcel.closing)
-        return parcel
+            feedback = pipeline.take(update, time.monotonic())
+            if update.closing or not self._replay or self._reporter.is_worth_a_call:
+                stats = replace(update.stats, cpu_s=update.stats.cpu_s + time.process_time())
+                self._report(stats, closing=update.closing)
+        return update
 
-    def _report(self, vitals: Vitals, *, closing: bool) -> None:
+    def _report(self, stats: CameraStats, *, closing: bool) -> None:
         """Sends all that the reporter holds, unless the last report is still on its way."""
         while self._settled(wait=closing or self._replay):
-            report = self._reporter.take_report(vitals, self._fuser.join.late)
+            report = self._reporter.take_report(stats, self._fuser.join.late)
             self._sent = calls.send_report(self._hub, report), report
             if not closing or (self._settled(wait=True) and not self._hub_away):
                 return

@@ -46,11 +46,11 @@ class HubActor:
         return pack(await self._site.last_track(camera) if self._site else None)
 
     async def sync(self, news: bytes) -> bytes:
-        """Takes the supervisor's Supervision; gives Demand in a second, or when a viewer acts."""
+        """Takes the supervisor's SupervisorNews; gives HubNews in a second, or when a viewer acts."""
         return pack(await self._site.sync(unpack(news)) if self._site else None)
 
     async def hear(self, news: bytes) -> None:
-        """Takes Supervision that should not wait for the next `sync`."""
+        """Takes SupervisorNews that should not wait for the next `sync`."""
         if self._site:
             self._site.hear(unpack(news))
 

@@ -10,7 +10,7 @@ from ray.exceptions import RayError
 from actors.runtime import calls, spawning
 from passerby.errors import PasserbyError
 from passerby.messages.plan import Plan
-from passerby.messages.supervision import Demand, Supervision
+from passerby.messages.supervision import HubNews, SupervisorNews
 from passerby.messages.wire import pack, unpack
 
 HUNG_S = 20.0
@@ -27,7 +27,7 @@ class HubLink:
         self._hub = ray.get_actor(calls.HUB)
         self._applied: Plan | None = None
 
-    async def sync(self, plan: Plan, news: Supervision) -> Demand | None:
+    async def sync(self, plan: Plan, news: SupervisorNews) -> HubNews | None:
         """Exchanges news, after giving the hub the plan if it lacks it. None while it is away."""
         try:
             if self._applied is not plan:
@@ -35,7 +35,7 @@ class HubLink:
                     self.url = await self._hub.apply.remote(plan)
                 self._applied = plan
             async with asyncio.timeout(None if plan.replay else HUNG_S):
-                demand: Demand | None = unpack(await self._hub.sync.remote(pack(news)))
+                demand: HubNews | None = unpack(await self._hub.sync.remote(pack(news)))
             if demand:
                 self.failure = None
                 return demand
@@ -51,7 +51,7 @@ class HubLink:
         await asyncio.sleep(RETRY_S)
         return None
 
-    def tell(self, news: Supervision) -> None:
+    def tell(self, news: SupervisorNews) -> None:
         """Sends news between exchanges. If it is lost, the next exchange repeats it."""
         if self._applied:
             self._hub.hear.remote(pack(news))

@@ -22,11 +22,11 @@ from passerby.messages.plan import Plan
 from passerby.messages.records import Record
 from passerby.messages.reports import Report
 from passerby.messages.status import Health, SiteStatus
-from passerby.messages.supervision import Demand, Supervision, Work
+from passerby.messages.supervision import HubNews, SupervisorNews, Work
 
 if TYPE_CHECKING:
     from dashboards.server.viewer import Viewer
-    from passerby.hub.events import Journal
+    from passerby.hub.events import SiteEvents
     from passerby.hub.metrics import Metrics
 
 SYNC_S = 1.0
@@ -35,7 +35,7 @@ log = structlog.get_logger()
 
 
 class HubSite:
-    """A replay has no viewer, and a journal only if its topology names a `data_dir`."""
+    """A replay has no viewer, and a events only if its topology names a `data_dir`."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -47,7 +47,7 @@ class HubSite:
         self._write_problem: str | None = None
         self._started = AsyncExitStack()
         self._cameras: dict[str, CameraOverview] = defaultdict(CameraOverview)
-        self._supervision = Supervision()
+        self._supervision = SupervisorNews()
         self._work: dict[str, Work] = defaultdict(Work)
         self._measured_s = time.monotonic()
         self._watched: dict[str, tuple[str, ...]] = {}
@@ -62,10 +62,10 @@ class HubSite:
         return self.plan.topology_path
 
     @cached_property
-    def journal(self) -> "Journal":
-        from passerby.hub.events import Journal
+    def events(self) -> "SiteEvents":
+        from passerby.hub.events import SiteEvents
 
-        return Journal(self.topology, live=not self.plan.replay)
+        return SiteEvents(self.topology, live=not self.plan.replay)
 
     @cached_property
     def _metrics(self) -> "Metrics":
@@ -75,7 +75,7 @@ class HubSite:
 
     @property
     def _paused(self) -> frozenset[str]:
-        return self.journal.paused if self._stores and not self.plan.replay else frozenset()
+        return self.events.paused if self._stores and not self.plan.replay else frozenset()
 
     async def start(self) -> None:
         async with AsyncExitStack() as started:
@@ -86,8 +86,8 @@ class HubSite:
                 self.url = await self._viewer.start()
                 started.push_async_callback(self._viewer.stop)
             if self._stores:
-                await self.journal.start()
-                started.push_async_callback(self.journal.stop)
+                await self.events.start()
+                started.push_async_callback(self.events.stop)
             for output in self.plan.outputs:
                 self._files.append(RecordFile(output, replace=self.plan.replay))
                 started.callback(self._files[-1].close)
@@ -102,14 +102,15 @@ class HubSite:
         for name in self._cameras.keys() - plan.topology.cameras.keys():
             del self._cameras[name]
         if self._stores:
-            await self.journal.apply(plan.topology)
+            await self.events.apply(plan.topology)
 
     async def report(self, report: Report) -> None:
         """Returns when the report's records and events are written."""
         name, topology, shown = report.camera, self.topology, []
-        # A crew that was removed or replaced still hands in its events, but no longer its records.
+        # A worker that was removed or replaced still hands in its events, but no longer its records.
         current = name in topology.cameras and (
-            report.crew not in self._supervision.retiring or report.crew == self._cameras[name].crew
+            report.worker not in self._supervision.retiring
+            or report.worker == self._cameras[name].worker
         )
         if current:
             min_score = topology.min_score(name)
@@ -123,9 +124,9 @@ class HubSite:
             await self._write(report.records, min_score)
         if self._stores:
             if report.kept:
-                await self.journal.add(report.kept)
+                await self.events.add(report.kept)
             if current:
-                self.journal.observe(name, shown, report.occupancy)
+                self.events.observe(name, shown, report.occupancy)
 
     def play(self, camera: str, packets: Mapping[str, Sequence[Packet]]) -> None:
         if self._viewer:
@@ -133,16 +134,16 @@ class HubSite:
                 self._viewer.show_packets(camera, stream, taken)
 
     async def last_track(self, camera: str) -> int:
-        return await self.journal.last_track(camera) if self._stores else 0
+        return await self.events.last_track(camera) if self._stores else 0
 
     def watch(self, streams: Mapping[str, frozenset[str]]) -> None:
         self._watched = {camera: tuple(sorted(wanted)) for camera, wanted in streams.items()}
         self._watch_changed.set()
 
-    def hear(self, supervision: Supervision) -> None:
+    def hear(self, supervision: SupervisorNews) -> None:
         self._supervision = supervision
 
-    async def sync(self, supervision: Supervision) -> Demand:
+    async def sync(self, supervision: SupervisorNews) -> HubNews:
         self.hear(supervision)
         with suppress(TimeoutError):
             async with asyncio.timeout(self._measured_s + SYNC_S - time.monotonic()):
@@ -153,15 +154,17 @@ class HubSite:
             work, elapsed_s = dict(self._work), now_s - self._measured_s
             self._work, self._measured_s = defaultdict(Work), now_s
         if self._stores and elapsed_s:
-            self.journal.observe_status(self.status())
-            cuts = {name: cut for name in self._cameras if (cut := self.journal.take_cuts(name))}
+            self.events.observe_status(self.status())
+            cuts = {name: cut for name in self._cameras if (cut := self.events.take_cuts(name))}
         records = sum(camera.records for camera in self._cameras.values())
-        return Demand(work, elapsed_s, records, self._watched, tuple(self._paused), cuts)
+        return HubNews(work, elapsed_s, records, self._watched, tuple(self._paused), cuts)
 
     def status(self) -> SiteStatus:
         now_s, news = time.monotonic(), self._supervision
         idle = {name: Health("offline", reason) for name, reason in news.unplaced.items()}
-        fresh = [name for name, crew in news.starting.items() if crew != self._cameras[name].crew]
+        fresh = [
+            name for name, worker in news.starting.items() if worker != self._cameras[name].worker
+        ]
         idle |= dict.fromkeys(fresh, Health("starting"))
         idle |= dict.fromkeys(self._paused, Health("paused"))
         cameras = {
@@ -171,7 +174,7 @@ class HubSite:
             )
             for name in self.topology.cameras
         }
-        stored = self.journal.problems if self._stores else ()
+        stored = self.events.problems if self._stores else ()
         problems = (self.plan.notice, *news.problems, *stored, self._write_problem)
         return SiteStatus(cameras, news.pools, news.nodes, tuple(filter(None, problems)))
 

@@ -26,7 +26,7 @@ from passerby.config.detectors import Pool, Segmentation
 from passerby.control.placement import spread
 from passerby.control.pool_schedule import PoolSchedule, gpu_share
 from passerby.errors import PasserbyError
-from passerby.experts import model_files as shipping
+from passerby.experts import model_files as model_files
 from passerby.messages.assignment import Route
 from passerby.messages.plan import Plan
 from passerby.messages.status import PoolStatus
@@ -47,11 +47,11 @@ log = structlog.get_logger()
 
 def pool_family(name: str, spec: Pool) -> str:
     settings = spec.model_dump(exclude={"replicas", "when"})
-    return spawning.family("replica", name, (settings, shipping.stamps(spec)))
+    return spawning.family("replica", name, (settings, model_files.stamps(spec)))
 
 
 @dataclass
-class Replica:
+class ReplicaState:
     name: str
     node: str | None = None
     """None until Ray has found it one."""
@@ -73,7 +73,7 @@ class ReplicaPool:
         self.traits: Traits | None = None
         self.failure: PasserbyError | None = None
         self._replay, self._cluster, self._on_change = plan.replay, plan.cluster, on_change
-        self._replicas: dict[str, Replica] = {}
+        self._replicas: dict[str, ReplicaState] = {}
         self._draining: dict[str, asyncio.Task[None]] = {}
         self._files: Ref | None = None
         self._restarts = self._cameras = 0
@@ -120,7 +120,7 @@ class ReplicaPool:
     def adopt(self, alive: set[str]) -> None:
         for name in sorted(alive):
             if name.startswith(self.family):
-                self._load(Replica(name))
+                self._load(ReplicaState(name))
         self.schedule.wanted = max(self.schedule.wanted, len(self._replicas))
 
     def reconcile(self, alive: set[str], hosts: Sequence[str], cameras: int) -> None:
@@ -171,18 +171,20 @@ class ReplicaPool:
         options: dict[str, Any] = spawning.on_node(node) if node else needs
         actor = SegmentationActor if isinstance(spec, Segmentation) else DetectorActor
         spawning.spawn(actor, name, spec, max_restarts=retries, max_task_retries=retries, **options)
-        self._load(Replica(name, node))
+        self._load(ReplicaState(name, node))
 
-    def _load(self, replica: Replica) -> None:
+    def _load(self, replica: ReplicaState) -> None:
         self._replicas[replica.name] = replica
         replica.task = asyncio.create_task(self._await_loading(replica))
 
-    async def _await_loading(self, replica: Replica) -> None:
+    async def _await_loading(self, replica: ReplicaState) -> None:
         try:
             actor = ray.get_actor(replica.name)
             replica.node = await actor.__ray_call__.remote(_settle_in)
             if self._cluster and self._files is None:
-                self._files = ray.put(await asyncio.to_thread(shipping.packed, self.schedule.spec))
+                self._files = ray.put(
+                    await asyncio.to_thread(model_files.packed, self.schedule.spec)
+                )
             async with asyncio.timeout(LOAD_S):
                 self.traits = unpack(await actor.load.remote(self._files))
             replica.serving, replica.task, self.failure = True, None, None
@@ -192,7 +194,7 @@ class ReplicaPool:
             del self._replicas[replica.name]
         self._on_change()
 
-    async def _check(self, replica: Replica) -> None:
+    async def _check(self, replica: ReplicaState) -> None:
         """Only a pool whose looks go unanswered is asked, so a sound one is left in peace."""
         if await self._answers(replica.name):
             await asyncio.sleep(1)
@@ -212,17 +214,17 @@ class ReplicaPool:
                 return bool(await ray.get_actor(name).__ray_ready__.remote())
         return False
 
-    def _lose(self, replica: Replica, how: str) -> None:
+    def _lose(self, replica: ReplicaState, how: str) -> None:
         log.warning(f"a replica {how}", pool=self.name)
         self._restarts += 1
         self._drop(replica)
 
-    def _retire(self, replica: Replica) -> None:
+    def _retire(self, replica: ReplicaState) -> None:
         self._drop(replica)
         if replica.serving:
             self._draining[replica.name] = asyncio.create_task(self._drain(replica.name))
 
-    def _drop(self, replica: Replica) -> None:
+    def _drop(self, replica: ReplicaState) -> None:
         del self._replicas[replica.name]
         if replica.task:
             replica.task.cancel()

@@ -8,12 +8,12 @@ import ray
 import structlog
 from ray.exceptions import GetTimeoutError, RayError
 
-from actors.crews import FAREWELL_S
 from actors.hub import HubActor
 from actors.pool_set import require_gpus
 from actors.runtime import calls, plan_store, ray_logs, spawning
 from actors.runtime.nodes import list_nodes
 from actors.supervisor import Progress, SupervisorActor
+from actors.workers import FAREWELL_S
 from passerby.config.topology import MAX_CAMERAS
 from passerby.errors import InputError, PasserbyError
 from passerby.messages.plan import Plan
@@ -29,7 +29,7 @@ MAX_CALLS = 4 * MAX_CAMERAS  # each camera keeps a call open at the supervisor
 log = structlog.get_logger()
 
 
-class Site:
+class SiteHandle:
     def __init__(self, plan: Plan) -> None:
         nodes = list_nodes(cluster=plan.cluster)
         head = next(node for node in nodes if node.head)
@@ -106,8 +106,8 @@ class Site:
 
 
 @contextmanager
-def running(plan: Plan) -> Iterator[Site]:
-    site = Site(plan)
+def running(plan: Plan) -> Iterator[SiteHandle]:
+    site = SiteHandle(plan)
     try:
         yield site
     finally:

@@ -8,26 +8,26 @@ from dataclasses import dataclass
 import ray
 import structlog
 
-from actors.crews import FAREWELL_S, Crews
 from actors.hub_link import HubLink
 from actors.pool_set import PoolSet
 from actors.runtime import calls, plan_store, spawning
 from actors.runtime.nodes import list_nodes
+from actors.workers import FAREWELL_S, CameraWorkers
 from passerby.control.placement import Node
 from passerby.control.sharing import Sharing
 from passerby.errors import PasserbyError
 from passerby.logs import configure_logs
-from passerby.messages.assignment import Orders
+from passerby.messages.assignment import Assignment
 from passerby.messages.plan import Plan
 from passerby.messages.status import NodeStatus
-from passerby.messages.supervision import Demand, Supervision
+from passerby.messages.supervision import HubNews, SupervisorNews
 from passerby.messages.wire import pack, unpack
 
 POLL_S = 60.0
 ROUND_S = 1.5  # unless the hub, which reports every second, or an actor has news sooner
 MAX_TICK_S = 1.5  # a longer gap between reports is the hub's or the machine's, not a camera's
 ABANDONED_S = 15.0
-STOP = Orders({}, 1.0, stop=True)
+STOP = Assignment({}, 1.0, stop=True)
 
 log = structlog.get_logger()
 
@@ -56,11 +56,11 @@ class SupervisorActor:
         self._news, self._round = asyncio.Event(), asyncio.Event()
         self._hub = HubLink()
         self._pools = PoolSet(self._plan, alive, self._news.set)
-        self._crews = Crews(self._plan, alive, self._news.set)
+        self._workers = CameraWorkers(self._plan, alive, self._news.set)
         self._sharing = Sharing()
         self._nodes: list[Node] = []
         self._serving: list[set[str]] = []
-        self._demand: Demand | None = None
+        self._demand: HubNews | None = None
         self._unattended_s = 0.0
         self._stopping = False
         self._tasks = [asyncio.create_task(loop()) for loop in (self._supervise, self._follow_hub)]
@@ -71,7 +71,7 @@ class SupervisorActor:
         if not self._stopping:
             plan_store.save(plan)
             self._plan = plan
-            self._crews.apply(plan)
+            self._workers.apply(plan)
             self._reconcile()
 
     async def refuse(self, reason: str) -> None:
@@ -79,17 +79,20 @@ class SupervisorActor:
             self._plan = self._plan.refused(reason)
             plan_store.save(self._plan)
 
-    async def orders(self, camera: str, crew: str, node: str, known: bytes) -> bytes:
-        """A camera's long poll: returns when its orders differ from those that it knows."""
-        if (held := self._crews.active.get(camera)) and held.id == crew and not held.started:
+    async def assignment(self, camera: str, worker: str, node: str, known: bytes) -> bytes:
+        """A camera's long poll: returns when its assignment differ from those that it knows."""
+        if (held := self._workers.active.get(camera)) and held.id == worker and not held.started:
             held.node, held.started = node, True
             self._news.set()
-        current: Orders = unpack(known)
+        current: Assignment = unpack(known)
         with suppress(TimeoutError):
             async with asyncio.timeout(POLL_S):
-                while current.stop or (orders := self._orders(camera, crew) or current) == current:
+                while (
+                    current.stop
+                    or (assignment := self._assignment(camera, worker) or current) == current
+                ):
                     await self._round.wait()
-                return pack(orders)
+                return pack(assignment)
         return known
 
     async def progress(self, wait_s: float) -> Progress:
@@ -97,7 +100,7 @@ class SupervisorActor:
         self._unattended_s = 0.0
         with suppress(TimeoutError):
             await asyncio.wait_for(self._round.wait(), wait_s)
-        pools, ended = self._pools.current.values(), self._crews.finished.values()
+        pools, ended = self._pools.current.values(), self._workers.finished.values()
         failures = [self._hub.failure, *(p.failure for p in pools), *(c.failure for c in ended)]
         return Progress(
             self._hub.url,
@@ -105,7 +108,7 @@ class SupervisorActor:
             next(filter(None, failures), None),
             finished=self._stopping or len(ended) == len(self._plan.topology.cameras),
             records=self._demand.records if self._demand else 0,
-            warnings=tuple(crew.warning for crew in ended if crew.warning),
+            warnings=tuple(worker.warning for worker in ended if worker.warning),
             problems=self._problems(),
         )
 
@@ -118,7 +121,7 @@ class SupervisorActor:
         for task in self._tasks:
             task.cancel()
         self._end_round()
-        running = [crew.running for crew in self._crews.everyone if crew.started]
+        running = [worker.running for worker in self._workers.everyone if worker.started]
         if running and (late := (await asyncio.wait(running, timeout=FAREWELL_S))[1]):
             log.warning("cameras did not finish, so their last clips are lost", count=len(late))
         await self._hub.stop()
@@ -135,14 +138,14 @@ class SupervisorActor:
                 await asyncio.wait_for(self._news.wait(), ROUND_S)
 
     def _reconcile(self) -> None:
-        plan, crews, alive = self._plan, self._crews, set(ray.util.list_named_actors())
+        plan, workers, alive = self._plan, self._workers, set(ray.util.list_named_actors())
         if plan.cluster or not self._nodes:
             self._nodes = list_nodes(cluster=plan.cluster)
-        crews.reconcile(alive, self._nodes, self._demand.paused if self._demand else ())
-        cameras = {name: crew.node for name, crew in crews.active.items()}
-        sound = [node for node in self._nodes if node.id not in crews.suspect_nodes]
+        workers.reconcile(alive, self._nodes, self._demand.paused if self._demand else ())
+        cameras = {name: worker.node for name, worker in workers.active.items()}
+        sound = [node for node in self._nodes if node.id not in workers.suspect_nodes]
         self._pools.reconcile(alive, sound, cameras)
-        held = self._pools.names.union(*(crew.names for crew in crews.everyone))
+        held = self._pools.names.union(*(worker.names for worker in workers.everyone))
         for name in alive - held - {calls.HUB, calls.SUPERVISOR}:
             spawning.kill(name)
         serving = [set(pool.serving) for pool in self._pools.current.values()]
@@ -171,19 +174,19 @@ class SupervisorActor:
         self._unattended_s += min(demand.elapsed_s, MAX_TICK_S) if demand else 0.5
         if demand:
             self._demand = demand
-            for camera in demand.cuts.keys() & self._crews.active.keys():
-                self._crews.active[camera].cuts = demand.cuts[camera]
+            for camera in demand.cuts.keys() & self._workers.active.keys():
+                self._workers.active[camera].cuts = demand.cuts[camera]
             if demand.elapsed_s:
                 self._measure(demand)
 
-    def _measure(self, demand: Demand) -> None:
+    def _measure(self, demand: HubNews) -> None:
         if self._pools.can_detect:
-            self._crews.hear(demand.work, min(demand.elapsed_s, MAX_TICK_S))
+            self._workers.hear(demand.work, min(demand.elapsed_s, MAX_TICK_S))
         self._pools.measure(demand.work, demand.elapsed_s)
         if self._plan.replay:
             return
         replicas = {pool.name: len(pool.serving) for pool in self._pools.always}
-        hosts = {crew.node for crew in self._crews.active.values()}
+        hosts = {worker.node for worker in self._workers.active.values()}
         cores = sum(max(node.cpus, 1) for node in self._nodes if node.id in hosts)
         before = self._sharing.level
         self._sharing.measure(self._plan.topology, demand.work, demand.elapsed_s, replicas, cores)
@@ -200,16 +203,16 @@ class SupervisorActor:
         for name in sorted(ray.util.list_named_actors(), key=lambda n: n == calls.SUPERVISOR):
             spawning.kill(name)
 
-    def _supervision(self) -> Supervision:
-        crews, pools = self._crews, self._pools.current
-        cameras = Counter(crew.node for crew in crews.active.values())
+    def _supervision(self) -> SupervisorNews:
+        workers, pools = self._workers, self._pools.current
+        cameras = Counter(worker.node for worker in workers.active.values())
         replicas = Counter(node for pool in pools.values() for node in pool.serving.values())
-        return Supervision(
+        return SupervisorNews(
             {name: pool.status() for name, pool in pools.items()},
-            dict(crews.restarts),
-            crews.unplaced,
-            {name: crew.id for name, crew in crews.active.items() if not crew.heard},
-            tuple(crew.id for crew in crews.retiring),
+            dict(workers.restarts),
+            workers.unplaced,
+            {name: worker.id for name, worker in workers.active.items() if not worker.heard},
+            tuple(worker.id for worker in workers.retiring),
             tuple(
                 NodeStatus(n.address, n.cpus, cameras[n.id], replicas[n.id]) for n in self._nodes
             ),
@@ -230,14 +233,14 @@ class SupervisorActor:
             problems.append("No node with a CPU has joined the cluster. Start a worker.")
         return tuple(filter(None, problems))
 
-    def _orders(self, camera: str, crew: str) -> Orders | None:
+    def _assignment(self, camera: str, worker: str) -> Assignment | None:
         """None until there is something to go by: a file must not play to nobody."""
-        topology, demand, held = self._plan.topology, self._demand, self._crews.active.get(camera)
-        if self._stopping or not held or held.id != crew:
+        topology, demand, held = self._plan.topology, self._demand, self._workers.active.get(camera)
+        if self._stopping or not held or held.id != worker:
             return STOP
         if demand is None or camera in demand.paused or not self._pools.can_detect:
             return None
-        return Orders(
+        return Assignment(
             self._pools.routes(camera),
             topology.latency_s,
             self._sharing.max_fps(topology, camera),

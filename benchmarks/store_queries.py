@@ -23,7 +23,7 @@ import aiohttp
 
 from dashboards.server.viewer import Viewer
 from passerby.config.topology import Topology
-from passerby.hub.events import Journal
+from passerby.hub.events import SiteEvents
 from passerby.messages.events import Event, event_id
 from passerby.storage.folder import Folder
 from passerby.storage.heat import COLUMNS, HOUR_S, ROWS, save_heat
@@ -98,11 +98,9 @@ def fill(path: Path, count: int, cameras: int) -> None:
 
 async def measure(path: Path) -> float:
     topology = Topology(cameras={"camera-0": "sim://empty"}, data_dir=path, viewer={"port": 0})
-    journal = Journal(topology, live=True)
-    await journal.start()
-    viewer = Viewer(
-        SimpleNamespace(topology=topology, journal=journal, watch=lambda _: None), TOKEN
-    )
+    events = SiteEvents(topology, live=True)
+    await events.start()
+    viewer = Viewer(SimpleNamespace(topology=topology, events=events, watch=lambda _: None), TOKEN)
     url, slowest_ms = await viewer.start(), 0.0
     headers = {"Authorization": f"Bearer {TOKEN}"}
     async with aiohttp.ClientSession(headers=headers, raise_for_status=True) as session:
@@ -119,7 +117,7 @@ async def measure(path: Path) -> float:
             print(f"{path_and_query:<46}" + "".join(f"{ms:6.1f} ms" for ms in figures))
             slowest_ms = max(slowest_ms, figures[1])
     await viewer.stop()
-    await journal.stop()
+    await events.stop()
     return slowest_ms
 
 

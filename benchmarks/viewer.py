@@ -32,7 +32,7 @@ from aiortc.codecs.h264 import H264Encoder
 from dashboards.server.live import ice
 from dashboards.server.live.broadcast import LINGER_S
 from passerby.config.cameras import Camera
-from passerby.config.viewer import Viewer
+from passerby.config.viewer import ViewerSettings
 from passerby.video.recording import Recording
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -132,7 +132,7 @@ async def viewer(client, site, cameras):
         peer.addTransceiver("video", "recvonly")
     channel = peer.createDataChannel("overlay", negotiated=True, id=0)
     transport, received = channel.transport.transport, [0]
-    ice.confine(transport.transport._connection, ["127.0.0.1"], Viewer())
+    ice.confine(transport.transport._connection, ["127.0.0.1"], ViewerSettings())
 
     async def count(data, arrival_time_ms):
         received[0] += len(data)

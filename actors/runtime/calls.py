@@ -12,7 +12,7 @@ from ray.exceptions import RayError
 from passerby.messages.assignment import Route
 from passerby.messages.looks import Look, Question
 from passerby.messages.packets import Packet
-from passerby.messages.reports import Feedback, Parcel, Reply, Report
+from passerby.messages.reports import CameraUpdate, Feedback, Reply, Report
 from passerby.messages.wire import pack, unpack
 
 Ref = Any
@@ -54,11 +54,11 @@ def result(ref: Ref) -> Any:
         return None
 
 
-def next_parcel(camera: Actor, feedback: Feedback | None) -> Parcel | str | None:
+def next_update(camera: Actor, feedback: Feedback | None) -> CameraUpdate | str | None:
     """A long poll. Between calls, Ray wakes an actor a hundred times a second; this way round,
     neither of the two is between calls for long."""
-    parcel: Parcel | str | None = message(camera.next_parcel.remote(pack(feedback)))
-    return parcel
+    update: CameraUpdate | str | None = message(camera.next_update.remote(pack(feedback)))
+    return update
 
 
 def send_report(hub: Actor, report: Report) -> Ref:
@@ -85,7 +85,7 @@ class Pools:
 
     def __init__(self, *, bounded: bool) -> None:
         self.replies: list[Reply] = []
-        """For the next parcel."""
+        """For the next update."""
         self._bounded = bounded
         self._routes: Mapping[str, Route] = {}
         self._actors: dict[str, Actor] = {}

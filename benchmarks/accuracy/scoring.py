@@ -188,8 +188,8 @@ class PlainScorer(Scorer):
 def watch(records: Iterable[Record], **places: object) -> list[Event]:
     """Returns the last form of each event that the records make."""
     watcher = Watcher("clip", Camera(source="sim://empty", **places), None, SHOWN)
-    happenings = [*map(watcher.update, records), watcher.close()]
-    return list({event.id: event for each in happenings for event in each.events}.values())
+    changes = [*map(watcher.update, records), watcher.close()]
+    return list({event.id: event for each in changes for event in each.events}.values())
 
 
 def _animals(stills: Path) -> Iterator[Frame]:

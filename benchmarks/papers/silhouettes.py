@@ -13,13 +13,15 @@ from passerby.attention.foreground import Foreground
 from passerby.config.cameras import Camera
 from passerby.detections import as_boxes, iou
 from passerby.evaluation.plots import panels
-from passerby.experts.silhouette import Evidence, Parameters, weigh
+from passerby.experts.silhouette import BlobEvidence, Parameters, weigh
 from passerby.experts.silhouette_features import Blob, find_blobs, measure
 from passerby.experts.silhouette_fitting import fit_silhouettes, read_masks
 from passerby.video.recording import Recording
 
 _TAUS = (0.6, 0.75, 0.9)
-_NAMES = dict(zip(Evidence._fields, ("Aspect ratio", "Ellipse", "Ghost", "Fusion"), strict=True))
+_NAMES = dict(
+    zip(BlobEvidence._fields, ("Aspect ratio", "Ellipse", "Ghost", "Fusion"), strict=True)
+)
 
 
 def _blobs(folder: Path) -> Iterator[Blob]:

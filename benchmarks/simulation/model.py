@@ -17,11 +17,11 @@ from passerby.control.sharing import Sharing
 from passerby.hub.overview import TARDY
 from passerby.messages.reports import Usage
 from passerby.messages.supervision import Work
-from passerby.pipeline.pacing import BATCH_SHARE, HEARTBEAT_S, MIN_WAIT_SHARE, Ration
+from passerby.pipeline.pacing import BATCH_SHARE, HEARTBEAT_S, MIN_WAIT_SHARE, RateLimiter
 
 MAX_IN_FLIGHT = 2
 START_S = 3.0  # of a replica
-STIRRED = SimpleNamespace(still=False)
+MOVED = SimpleNamespace(still=False)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Costs:
 @dataclass
 class _Camera:
     node: str
-    ration: Ration
+    limiter: RateLimiter
     owed: float = 0.0
     in_flight: list[tuple[str, float]] = field(default_factory=list)
     reported_s: float = 0.0
@@ -71,7 +71,7 @@ class SimulatedSite:
             node = placement.choose(nodes, counts)
             assert node
             counts[node.id] += 1
-            self._cameras[name] = _Camera(node.id, Ration(self._chance.random()))
+            self._cameras[name] = _Camera(node.id, RateLimiter(self._chance.random()))
         self._interval_s = BATCH_SHARE * topology.latency_s
         self._due = sorted((self._chance.uniform(0, self._interval_s), n) for n in self._cameras)
         self._made = 0
@@ -136,8 +136,8 @@ class SimulatedSite:
         replica = min(known, key=busy.count, default=None)
         taken: list[Any] = []
         if replica and busy.count(replica) < MAX_IN_FLIGHT:
-            taken = camera.ration.admit(frames, self.sharing.max_fps(self.topology, name), now_s)
-            camera.ration.charge(SimpleNamespace(stamps=[STIRRED] * len(taken)))  # type: ignore[arg-type]
+            taken = camera.limiter.admit(frames, self.sharing.max_fps(self.topology, name), now_s)
+            camera.limiter.charge(SimpleNamespace(stamps=[MOVED] * len(taken)))  # type: ignore[arg-type]
         camera.work += Work(frames=len(taken), shed=count - len(taken))
         if replica and taken:
             self._report(name, self._look(camera, replica, taken, now_s))

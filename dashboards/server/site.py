@@ -8,7 +8,7 @@ from passerby.config.topology import Topology
 from passerby.messages.status import SiteStatus
 
 if TYPE_CHECKING:
-    from passerby.hub.events import Journal
+    from passerby.hub.events import SiteEvents
 
 
 class Site(Protocol):
@@ -23,7 +23,7 @@ class Site(Protocol):
     def topology_path(self) -> Path | None: ...
 
     @property
-    def journal(self) -> "Journal": ...
+    def events(self) -> "SiteEvents": ...
 
     def status(self) -> SiteStatus: ...
 

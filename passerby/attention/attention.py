@@ -22,13 +22,13 @@ from passerby.attention.crops import (
     whole,
 )
 from passerby.detections import Box, Boxes, Image, as_boxes, intersections
-from passerby.messages.looks import Crop, Steering, Whereabouts
+from passerby.messages.looks import Crop, Steering, TrackPosition
 from passerby.video.frames import Frame
 
 FAR, USUAL, NEAR = 12.0, 6.0, 1.8  # how many people, one above another, fill the picture
 MIN_FAR_PX = 48  # a sweep does not enlarge the picture
 SWEEP_S = 12.0  # between looks for people who have never moved
-THRIFTY_SWEEP_S = 90.0
+OVERLOADED_SWEEP_S = 90.0
 RECHECK_S = 4.0  # between looks at someone who keeps still
 UNSETTLED_RECHECK_S = 0.4
 STEADY_COST, UNSTEADY_COST = 10.0, 18.0  # a frame whose crops cost less has them enlarged
@@ -55,7 +55,7 @@ class Attention:
     def __init__(self, pace: float = 1.0) -> None:
         """`pace` stretches the time between sweeps, so that cameras need not all sweep at once."""
         self._pace = pace
-        self.thrifty = False
+        self.overloaded = False
         """The pools are short of time, so no crop is enlarged, and sweeps are rare."""
         self._steering = Steering()
         self._scene: _Scene | None = None
@@ -105,14 +105,14 @@ class Attention:
         if self._owed or len(changes) > MAX_BLOBS:
             crops = self._everything(size)
         elif crops := self._targeted(pts_s, changes, size):
-            if not self.thrifty:
+            if not self.overloaded:
                 crops = sharpened(crops, STEADY_COST if self._steering.steady else UNSTEADY_COST)
             crops = min(crops, self._everything(size), key=lambda each: sum(map(cost, each)))
         self._owed, self._chosen_s = False, pts_s
         self._empty = not len(changes) and not self._steering.known
         background.looked_at(crop.region for crop in crops)
         # A sweep is slow, so it waits for a batch's newest frame, which has the latest deadline.
-        every_s = (THRIFTY_SWEEP_S if self.thrifty else SWEEP_S) if newest else math.inf
+        every_s = (OVERLOADED_SWEEP_S if self.overloaded else SWEEP_S) if newest else math.inf
         crops = crops + self._scene.sweep(pts_s, every_s * self._pace)
         return Choice(crops, changes, not crops, background.shapes() if len(changes) else None)
 
@@ -132,16 +132,16 @@ class Attention:
         for blob, touched in zip(changes.tolist(), touching, strict=True):
             known_px = places[touched, 2:].max(axis=1).tolist()
             crops += [around(blob, px, size) for px in self._heights_in(blob, known_px, size)]
-        stirred = np.any(touching, axis=0).tolist()
-        for person, place, stirs in zip(known, places.tolist(), stirred, strict=True):
-            if 0 < place[0] + place[2] / 2 < size[0] and self._is_due(person, pts_s, stirs):
+        moved = np.any(touching, axis=0).tolist()
+        for person, place, moves in zip(known, places.tolist(), moved, strict=True):
+            if 0 < place[0] + place[2] / 2 < size[0] and self._is_due(person, pts_s, moves):
                 self._checked_s[person.track] = pts_s
                 crops.append(around(place, max(place[2:]), size))
         return merged(crops)
 
-    def _is_due(self, person: Whereabouts, pts_s: float, stirs: bool) -> bool:
+    def _is_due(self, person: TrackPosition, pts_s: float, moves: bool) -> bool:
         """Whether a track needs a crop of its own. A walker's blob places it better."""
-        if stirs:
+        if moves:
             return math.hypot(*person.velocity) < WALKING * max(person.box[2:])
         checked_s = max(person.pts_s, self._checked_s.get(person.track, -math.inf))
         return pts_s - checked_s >= (RECHECK_S if person.settled else UNSETTLED_RECHECK_S)
@@ -207,7 +207,7 @@ def _quarters(size: Size) -> list[Crop]:
     ]
 
 
-def _expected(person: Whereabouts, pts_s: float) -> Box:
+def _expected(person: TrackPosition, pts_s: float) -> Box:
     x, y, width, height = person.box
     ahead_s = min(pts_s - person.pts_s, MAX_AHEAD_S)
     return x + person.velocity[0] * ahead_s, y + person.velocity[1] * ahead_s, width, height

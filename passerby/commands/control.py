@@ -18,7 +18,7 @@ ANSWER_S = 15.0
 STOP_S = 30.0
 
 
-class Desk:
+class ControlSocket:
     """Answers for a site while its command runs."""
 
     def __init__(self, name: str, topology_path: Path | None) -> None:

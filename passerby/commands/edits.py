@@ -17,7 +17,7 @@ from passerby.errors import PasserbyError
 from passerby.messages.plan import Plan
 
 if TYPE_CHECKING:
-    from actors.site import Site
+    from actors.site import SiteHandle
 
 SETTLE_S = 0.2  # an editor may write a file in pieces
 RECHECK_MS = 3000  # a network disk, a link or a container's mount may give no notice of a change
@@ -42,7 +42,7 @@ class Edits:
         self._stopping = threading.Event()
 
     @contextmanager
-    def followed(self, plan: Plan, started: Topology, site: "Site") -> Iterator[None]:
+    def followed(self, plan: Plan, started: Topology, site: "SiteHandle") -> Iterator[None]:
         """`started` is the topology as the file gave it."""
         threading.Thread(target=self._follow, args=(plan, started, site), daemon=True).start()
         try:
@@ -50,7 +50,7 @@ class Edits:
         finally:
             self._stopping.set()
 
-    def _follow(self, plan: Plan, started: Topology, site: "Site") -> None:
+    def _follow(self, plan: Plan, started: Topology, site: "SiteHandle") -> None:
         for _ in self._saves():
             try:
                 edited = plan.edited(started, prepared(load_topology(self._path)))

@@ -15,7 +15,7 @@ import structlog
 
 from actors.runtime.session import interrupt_once, ray_runtime
 from passerby.commands import detaching
-from passerby.commands.control import Desk
+from passerby.commands.control import ControlSocket
 from passerby.commands.edits import Edits
 from passerby.commands.node import has_autoscaler
 from passerby.commands.preparing import prepared, writable
@@ -29,7 +29,7 @@ from passerby.messages.plan import Output, Plan
 from passerby.storage.store import data_dir_for
 
 if TYPE_CHECKING:
-    from actors.site import Site
+    from actors.site import SiteHandle
 
 ATTEND_S = 2.0
 START_S = 900.0  # long enough for an autoscaler to set up a node
@@ -90,13 +90,13 @@ def _serve(
 ) -> None:
     configure_logs()
     interrupt_once()
-    desk = Desk(plan.topology.name, plan.topology_path)
-    with suppress(KeyboardInterrupt), desk.open(), ExitStack() as stack:
+    control = ControlSocket(plan.topology.name, plan.topology_path)
+    with suppress(KeyboardInterrupt), control.open(), ExitStack() as stack:
         stack.enter_context(ray_runtime(NAMESPACE + plan.topology.name, address))
         from actors import site as sites  # Ray may be imported only now
 
         site = stack.enter_context(sites.running(plan))
-        desk.status = sites.status
+        control.status = sites.status
         if not (url := _await_start(site)):
             return
         if edits:
@@ -107,7 +107,7 @@ def _serve(
             time.sleep(min(left_s, ATTEND_S))
 
 
-def _await_start(site: "Site") -> str | None:
+def _await_start(site: "SiteHandle") -> str | None:
     """The viewer's address; None if the site was stopped first."""
     deadline_s, told = time.monotonic() + START_S, set[str]()
     while not site.has_stopped(progress := site.progress(1)):

@@ -12,7 +12,7 @@ from passerby.config.detectors import Detector, Pool, Segmentation
 from passerby.config.events import Receiver, Retention
 from passerby.config.fusion import Fusion
 from passerby.config.section import LocalPath, Name, Section
-from passerby.config.viewer import Viewer
+from passerby.config.viewer import ViewerSettings
 
 SEGMENTATION = "segmentation"
 """The name of the segmentation's pool."""
@@ -60,7 +60,7 @@ class Topology(Section):
     """How the experts' votes become one score."""
     latency_s: float = Field(1.0, ge=0.1, le=60)
     """From a frame's arrival to its record."""
-    viewer: Viewer = Field(default_factory=Viewer)
+    viewer: ViewerSettings = Field(default_factory=ViewerSettings)
     """The page and the HTTP API."""
     notify: tuple[Receiver, ...] = ()
     """The webhooks and MQTT brokers that are told of events."""

@@ -69,7 +69,7 @@ class IceServer(Section):
     """Every viewer's browser is given it."""
 
 
-class Viewer(Section):
+class ViewerSettings(Section):
     host: str = Field("127.0.0.1", min_length=1)
     """The address to listen on; 0.0.0.0 opens the page to the network."""
     port: int = Field(8080, ge=0, le=65535)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from passerby.config.cameras import Camera
 
 
-def unmasked(record: Record, camera: "Camera") -> Record:
+def apply_masks(record: Record, camera: "Camera") -> Record:
     """The record without the people whose feet are in one of the camera's masks."""
     if not camera.masks or not record.people:
         return record

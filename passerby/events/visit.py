@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from passerby.events.geometry import Sighting
 from passerby.events.places import Passage, Stay, armed
 from passerby.events.trail import Trail
-from passerby.messages.events import Cut, Event, Happenings, event_id
+from passerby.messages.events import Cut, Event, EventChanges, event_id
 
 if TYPE_CHECKING:
     from passerby.config.cameras import Camera
@@ -23,7 +23,7 @@ RETAKE_S = 1.0
 
 
 @dataclass
-class Scene:
+class VisitContext:
     """What the visits of one camera share: its settings, and what they have to report."""
 
     name: str
@@ -45,11 +45,11 @@ class Scene:
         cut = Cut(event.id, "clip", start_s, min(end_s + AFTER_S, start_s + LONGEST_CLIP_S))
         self.cuts[event.id, cut.kind] = cut
 
-    def take(self) -> Happenings:
-        happenings = Happenings(tuple(self.events.values()), tuple(self.cuts.values()))
+    def take(self) -> EventChanges:
+        changes = EventChanges(tuple(self.events.values()), tuple(self.cuts.values()))
         self.events.clear()
         self.cuts.clear()
-        return happenings
+        return changes
 
 
 def quality(sighting: Sighting) -> float:
@@ -62,11 +62,11 @@ def quality(sighting: Sighting) -> float:
 class Visit:
     """Follows a person through zones and over lines. It reports nothing before `announce`."""
 
-    def __init__(self, scene: Scene, first: Sighting) -> None:
+    def __init__(self, context: VisitContext, first: Sighting) -> None:
         self.trail = Trail(first)
         self.event: Event | None = None
         self.stays: dict[str, Stay] = {}
-        self._scene = scene
+        self._context = context
         self._passages: dict[str, Passage] = {}
         self._entered: dict[str, Sighting] = {}
         self._dwells: dict[str, Event] = {}
@@ -76,8 +76,8 @@ class Visit:
         self.configure()
 
     def configure(self) -> None:
-        """Takes up the scene's zones and lines, keeping its state for those that are unchanged."""
-        camera = self._scene.camera
+        """Takes up the context's zones and lines, keeping its state for those that are unchanged."""
+        camera = self._context.camera
         period_s = 1 / camera.detect_fps
         for name, stay in list(self.stays.items()):
             if camera.zones.get(name) != stay.zone:
@@ -90,8 +90,8 @@ class Visit:
             self._passages.setdefault(name, Passage(line, period_s))
 
     def announce(self, first: Sighting) -> None:
-        self.event = self._scene.report(self._begin("visit", first))
-        self._scene.clip(self.event, first.pts_s, float("inf"))
+        self.event = self._context.report(self._begin("visit", first))
+        self._context.clip(self.event, first.pts_s, float("inf"))
 
     def step(self, sighting: Sighting) -> None:
         self.trail.step(sighting)
@@ -102,7 +102,7 @@ class Visit:
                 self._dwells[name] = self._update(dwell, closed=False)
         for name, stay in self.stays.items():
             stay.step(sighting)
-            if stay.within and armed(stay.zone, sighting.time_s, self._scene.time_zone):
+            if stay.within and armed(stay.zone, sighting.time_s, self._context.time_zone):
                 self._stay_in(name, stay, sighting)
             elif name in self._entered:
                 self._leave(name)
@@ -116,7 +116,7 @@ class Visit:
             worth = quality(sighting)
             if worth >= BETTER * self._shot_quality:
                 self._shot_quality, self._shot_s = worth, sighting.pts_s
-                self._scene.snapshot(self.event, sighting)
+                self._context.snapshot(self.event, sighting)
 
     def close(self) -> None:
         """Ends the visit at its last sighting. Another `step` opens it again."""
@@ -126,7 +126,7 @@ class Visit:
             self._dwells[name] = self._update(dwell, closed=True)
         if self.event:
             self.event = self._update(self.event, closed=True)
-            self._scene.clip(self.event, self.event.pts_s or 0.0, self.trail.last.pts_s)
+            self._context.clip(self.event, self.event.pts_s or 0.0, self.trail.last.pts_s)
 
     def _stay_in(self, name: str, stay: Stay, sighting: Sighting) -> None:
         if not self.event:
@@ -137,7 +137,7 @@ class Visit:
         dwell_s = stay.zone.dwell_s
         due = dwell_s and sighting.pts_s - entered.pts_s >= dwell_s
         if due and not stay.leaving and name not in self._dwells:
-            dwell = self._dwells[name] = self._scene.report(self._begin("dwell", entered, name))
+            dwell = self._dwells[name] = self._context.report(self._begin("dwell", entered, name))
             self._illustrate(dwell, sighting.pts_s)
 
     def _leave(self, name: str) -> None:
@@ -150,14 +150,14 @@ class Visit:
             at, direction = crossing
             event = self._begin("crossing", at, name)
             event = replace(event, seen_s=at.time_s, closed=True, direction=direction)
-            self._illustrate(self._scene.report(event), at.pts_s)
+            self._illustrate(self._context.report(event), at.pts_s)
 
     def _illustrate(self, event: Event, pts_s: float) -> None:
-        self._scene.snapshot(event, self.trail.last)
-        self._scene.clip(event, pts_s, pts_s)
+        self._context.snapshot(event, self.trail.last)
+        self._context.clip(event, pts_s, pts_s)
 
     def _begin(self, kind: "Kind", first: Sighting, *zones: str) -> Event:
-        camera, last = self._scene.name, self.trail.last
+        camera, last = self._context.name, self.trail.last
         return Event(
             event_id(first.time_s, camera, kind, first.track, first.pts_s, zones),
             kind,
@@ -173,4 +173,4 @@ class Visit:
 
     def _update(self, event: Event, closed: bool) -> Event:
         seen_s = max(self.trail.last.time_s, event.seen_s)  # the wall clock may have been set back
-        return self._scene.report(replace(event, seen_s=seen_s, closed=closed, score=self._score))
+        return self._context.report(replace(event, seen_s=seen_s, closed=closed, score=self._score))

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from passerby.events.geometry import Sighting
-from passerby.events.visit import Scene, Visit
-from passerby.messages.events import Happenings
+from passerby.events.visit import Visit, VisitContext
+from passerby.messages.events import EventChanges
 from passerby.messages.records import Person, Record
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ IDLE_S = 10.0
 REMEMBERED = 64
 """How many ended visits can be opened again, if their track comes back."""
 
-NOTHING = Happenings()
+NOTHING = EventChanges()
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Watcher:
     def __init__(
         self, name: str, camera: "Camera", time_zone: str | None, min_score: float = 0.0
     ) -> None:
-        self._scene = Scene(name, camera, None)
+        self._context = VisitContext(name, camera, None)
         self._newcomers: dict[int, _Newcomer] = {}
         self._visits: dict[int, Visit] = {}
         self._seen_s: dict[int, float] = {}
@@ -69,8 +69,8 @@ class Watcher:
 
     def configure(self, camera: "Camera", time_zone: str | None, min_score: float = 0.0) -> None:
         """Applies edited settings. Open visits carry on."""
-        self._scene.camera = camera
-        self._scene.time_zone = ZoneInfo(time_zone) if time_zone else None
+        self._context.camera = camera
+        self._context.time_zone = ZoneInfo(time_zone) if time_zone else None
         self._min_score = min_score
         for visit in self._visits.values():
             visit.configure()
@@ -78,7 +78,7 @@ class Watcher:
     @property
     def occupancy(self) -> dict[str, int]:
         """How many people are in each zone, whatever its hours."""
-        if not self._scene.camera.zones:
+        if not self._context.camera.zones:
             return {}
         counts = Counter(
             zone
@@ -87,9 +87,9 @@ class Watcher:
             for zone, stay in visit.stays.items()
             if stay.within
         )
-        return {zone: counts[zone] for zone in self._scene.camera.zones}
+        return {zone: counts[zone] for zone in self._context.camera.zones}
 
-    def update(self, record: Record) -> Happenings:
+    def update(self, record: Record) -> EventChanges:
         elapsed_s, self._pts_s = record.pts_s - self._pts_s, record.pts_s
         if record.unknown or not (record.people or self._visits or self._newcomers):
             return NOTHING
@@ -102,20 +102,20 @@ class Watcher:
                 visit = self._visits.get(track) or self._resume(track)
                 self._follow(visit, [Sighting.of(person, record)], person.statue)
         self._expire()
-        return self._scene.take() if self._scene.events or self._scene.cuts else NOTHING
+        return self._context.take() if self._context.events or self._context.cuts else NOTHING
 
-    def idle(self, seconds: float) -> Happenings:
+    def idle(self, seconds: float) -> EventChanges:
         """The camera has given no frame for this long in all."""
-        limit_s = max(IDLE_S, 2 / self._scene.camera.detect_fps)
+        limit_s = max(IDLE_S, 2 / self._context.camera.detect_fps)
         return self.close() if seconds >= limit_s else NOTHING
 
-    def close(self) -> Happenings:
+    def close(self) -> EventChanges:
         """Ends every visit at its last sighting."""
         for track in list(self._newcomers):
             self._dismiss(track)
         for track in list(self._visits):
             self._end(track)
-        return self._scene.take()
+        return self._context.take()
 
     def _greet(self, sighting: Sighting, person: Person, sure: bool) -> None:
         newcomer = self._newcomers.setdefault(sighting.track, _Newcomer(self._now_s))
@@ -129,7 +129,7 @@ class Watcher:
         if newcomer.sure_s is None:
             newcomer.sure_s = sighting.pts_s
         known_s = sighting.pts_s - newcomer.sure_s
-        newcomer.earned = known_s + 1 / self._scene.camera.detect_fps >= CONFIRM_S
+        newcomer.earned = known_s + 1 / self._context.camera.detect_fps >= CONFIRM_S
         if newcomer.earned and (not person.pending or known_s >= VERDICT_S):
             self._admit(sighting.track)
 
@@ -137,7 +137,7 @@ class Watcher:
         newcomer = self._newcomers.pop(track)
         since_s = (newcomer.sure_s or 0) - LEAD_IN_S
         sightings = [each for each in newcomer.sightings if each.pts_s >= since_s]
-        self._visits[track] = Visit(self._scene, sightings[0])
+        self._visits[track] = Visit(self._context, sightings[0])
         self._follow(self._visits[track], sightings, newcomer.statue)
         self._seen_s[track] = newcomer.seen_s
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from passerby.config.detectors import Pool
 from passerby.detections import Floats, Image
-from passerby.experts.runtime import Session
+from passerby.experts.runtime import OnnxSession
 from passerby.experts.shipped import WEIGHTS
 
 PATCH_PX = 14
@@ -51,7 +51,7 @@ class Half:
     """
 
     def __init__(self, name: str, pool: Pool, folder: Path = WEIGHTS) -> None:
-        self._session = Session(folder / f"dino-{name}.onnx", pool)
+        self._session = OnnxSession(folder / f"dino-{name}.onnx", pool)
         self.provider = self._session.provider
 
     def __call__(self, given: Image | Floats) -> Floats:

@@ -16,7 +16,7 @@ from passerby.config.section import Section
 from passerby.detections import Detections, Image, areas, clip
 from passerby.errors import InputError
 from passerby.experts.families import Family, Pixels, recognise
-from passerby.experts.runtime import Session, Tensor, pad, pad_to_multiple
+from passerby.experts.runtime import OnnxSession, Tensor, pad, pad_to_multiple
 from passerby.messages.traits import Traits
 
 PERSON_PX = {"yolox": 64, "detr": 160}
@@ -69,7 +69,7 @@ def _with_free_size(path: Path) -> bytes:
 
 class OnnxDetector:
     def __init__(self, path: Path, pool: Pool, options: OnnxOptions) -> None:
-        self._session = Session(path, pool)
+        self._session = OnnxSession(path, pool)
         self._input, fixed = self._picture_input()
         self._size = fixed or options.size
         self._pixels: Pixels = "rgb"
@@ -169,7 +169,7 @@ class OnnxDetector:
         """YOLOX is exported at one size, but most exports work at any once they are allowed to."""
         original, step = self._session, self.family.side_step_px
         try:
-            self._session = Session(original.path, pool, _with_free_size(original.path))
+            self._session = OnnxSession(original.path, pool, _with_free_size(original.path))
             freed = self._recognise((fixed[0] + step, step)) == self.family
         except InputError:
             freed = False

@@ -43,7 +43,7 @@ def _providers(provider: str) -> list[tuple[str, dict[str, str]]]:
     return [(PROVIDERS[each][0], options.get(each, {})) for each in order]
 
 
-class Session:
+class OnnxSession:
     """A loaded model. `edited` is a graph to run in place of the file's own."""
 
     def __init__(self, path: Path, pool: Pool, edited: bytes | None = None) -> None:

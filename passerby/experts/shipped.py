@@ -8,7 +8,7 @@ import cv2
 from passerby.config.detectors import Pool
 from passerby.detections import Floats, Image
 from passerby.errors import InputError
-from passerby.experts.runtime import Session, pad_to_multiple
+from passerby.experts.runtime import OnnxSession, pad_to_multiple
 
 WEIGHTS = Path(__file__).with_name("weights")
 PERSON_PX = 56
@@ -21,7 +21,7 @@ class ShippedNet:
     def __init__(self, head: Literal["detector", "parts"], pool: Pool, path: Path | None) -> None:
         # 8 bits run twice as fast on a CPU. The other providers would expand them to floats.
         precision = "int8" if pool.provider == "cpu" else "float"
-        self._session = Session(path or WEIGHTS / f"{head}-{precision}.onnx", pool)
+        self._session = OnnxSession(path or WEIGHTS / f"{head}-{precision}.onnx", pool)
         if self._session.outputs != [head]:
             raise InputError(
                 f"{path} is not a {head} net from Passerby's training. "

@@ -40,7 +40,7 @@ class Parameters(Section):
     """A blob is a person if its fused evidence is above this."""
 
 
-class Evidence(NamedTuple):
+class BlobEvidence(NamedTuple):
     """Ea, Ee, Eg and E, each between 0 and 1."""
 
     aspect: float
@@ -49,7 +49,7 @@ class Evidence(NamedTuple):
     fused: float
 
 
-def weigh(features: Features, parameters: Parameters) -> Evidence:
+def weigh(features: Features, parameters: Parameters) -> BlobEvidence:
     p = parameters
     aspect = _evidence(features.aspect, p.aspect)
     modes = (_evidence(features.ellipse_aspect, m) for m in (p.narrow_ellipse, p.wide_ellipse))
@@ -65,7 +65,7 @@ def weigh(features: Features, parameters: Parameters) -> Evidence:
     )
     if math.isinf(features.head):  # t is undefined, and Ghost places every part from the head
         ghost = 0.0
-    return Evidence(aspect, ellipse, ghost, _adaptive_mean(ghost, [aspect, ellipse], p.rho))
+    return BlobEvidence(aspect, ellipse, ghost, _adaptive_mean(ghost, [aspect, ellipse], p.rho))
 
 
 def _evidence(feature: float, normal: Normal) -> float:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from passerby.messages.looks import Stamp, View
+from passerby.messages.looks import FrameInfo, View
 
 
 @dataclass
 class JoinedFrame:
-    stamp: Stamp
+    stamp: FrameInfo
     asked: frozenset[str]
     deadline_s: float
     views: dict[str, View] = field(default_factory=dict)
@@ -31,7 +31,7 @@ class FrameJoin:
         self._newest_s = -float("inf")
         self.late = 0
 
-    def expect(self, stamp: Stamp, pools: Iterable[str], deadline_s: float) -> None:
+    def expect(self, stamp: FrameInfo, pools: Iterable[str], deadline_s: float) -> None:
         """Announces a frame. One that is not newer than all before it is a repeat."""
         if stamp.pts_s > self._newest_s:
             self._newest_s = stamp.pts_s

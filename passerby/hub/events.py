@@ -40,7 +40,7 @@ LAST_SWEEP_S = 1.0
 log = structlog.get_logger()
 
 
-class Journal:
+class SiteEvents:
     """With `live=False`, for recorded video, it never notifies and ignores the switches, and its
     events replace those of an earlier run on the same video."""
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from passerby.events.faults import UNANSWERED
 from passerby.messages.records import Record
-from passerby.messages.reports import Report, Vitals
+from passerby.messages.reports import CameraStats, Report
 from passerby.messages.status import CameraStatus, Health
 from passerby.messages.supervision import Work
 
@@ -17,8 +17,8 @@ TARDY = 1.25  # times `latency_s`
 
 class CameraOverview:
     def __init__(self) -> None:
-        self.crew = ""
-        self._vitals = Vitals()
+        self.worker = ""
+        self._stats = CameraStats()
         self._heard_s: float | None = None
         self._latency_s = 0.0
         self._last: Record | None = None
@@ -30,28 +30,28 @@ class CameraOverview:
 
     def add(self, report: Report, shown: Sequence[Record], latency_s: float, now_s: float) -> Work:
         """Takes in a report, and its records as filtered by the camera's threshold."""
-        before, vitals = self._vitals, report.vitals
-        if report.crew != self.crew:
-            self.crew, self._earlier = report.crew, self._earlier + self._counts
+        before, stats = self._stats, report.stats
+        if report.worker != self.worker:
+            self.worker, self._earlier = report.worker, self._earlier + self._counts
             self._progress.clear()
-            before, self._last = vitals, None
-        self._vitals = vitals
+            before, self._last = stats, None
+        self._stats = stats
         self._counts = Counter(
-            shed=vitals.shed + report.dropped,
+            shed=stats.shed + report.dropped,
             late=report.late,
-            damaged=vitals.damaged,
-            uncut=vitals.uncut,
-            reconnects=vitals.reconnects,
+            damaged=stats.damaged,
+            uncut=stats.uncut,
+            reconnects=stats.reconnects,
         )
         self._heard_s, self._latency_s = now_s, latency_s
-        self._progress.append((now_s, vitals.frames))
+        self._progress.append((now_s, stats.frames))
         self.records += len(shown)
         if shown:
             self._last = shown[-1]
             self._delays.append((now_s, max(report.ages_s)))
         tardy = max(report.ages_s, default=0) > TARDY * latency_s
-        stirred, shed = vitals.stirred - before.stirred, vitals.shed - before.shed
-        return Work(report.crew, 1, tardy, stirred, shed, report.usage, vitals.cpu_s - before.cpu_s)
+        moved, shed = stats.moved - before.moved, stats.shed - before.shed
+        return Work(report.worker, 1, tardy, moved, shed, report.usage, stats.cpu_s - before.cpu_s)
 
     def status(self, now_s: float, health: Health | None = None) -> CameraStatus:
         """`health` is for a camera that has no actors to give their own."""
@@ -60,8 +60,8 @@ class CameraOverview:
             health.state,
             health.reason,
             records=self.records,
-            decoder=self._vitals.decoder,
-            node=self._vitals.node,
+            decoder=self._stats.decoder,
+            node=self._stats.node,
             shed=counts["shed"],
             late=counts["late"],
             damaged=counts["damaged"],
@@ -77,7 +77,7 @@ class CameraOverview:
         )
 
     def _health(self, now_s: float) -> Health:
-        health = self._vitals.health
+        health = self._stats.health
         if self._heard_s is None or health.state == "ended":
             return health
         if now_s - self._heard_s > SILENT_S + self._latency_s:

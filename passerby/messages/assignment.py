@@ -25,7 +25,7 @@ class Route:
 
 
 @message
-class Orders:
+class Assignment:
     """The reply to a camera's long poll. It carries on with the last that it had."""
 
     routes: dict[str, Route]

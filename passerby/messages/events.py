@@ -71,7 +71,7 @@ class Media:
 
 
 @message
-class Happenings:
+class EventChanges:
     events: tuple[Event, ...] = ()
     """New or changed."""
     cuts: tuple[Cut, ...] = ()

@@ -88,7 +88,7 @@ class Answer:
 
 
 @message
-class Stamp:
+class FrameInfo:
     """A frame without its picture."""
 
     index: int
@@ -113,7 +113,7 @@ class Stamp:
 class Batch:
     """Frames for fusion, and the questions that have been asked about them."""
 
-    stamps: tuple[Stamp, ...]
+    stamps: tuple[FrameInfo, ...]
     questions: tuple[Question, ...]
     weights: dict[str, float]
     shown_size: tuple[int, int] | None = None
@@ -136,7 +136,7 @@ class Heights:
 
 
 @message
-class Whereabouts:
+class TrackPosition:
     """Where a track was, and where it was going."""
 
     track: int
@@ -152,7 +152,7 @@ class Whereabouts:
 class Steering:
     """What fusion knows that helps the camera choose its next looks."""
 
-    known: tuple[Whereabouts, ...] = ()
+    known: tuple[TrackPosition, ...] = ()
     heights: Heights | None = None
     doubts: tuple[Doubt, ...] = ()
     blind: bool = False

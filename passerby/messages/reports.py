@@ -11,7 +11,7 @@ from passerby.messages.wire import message
 
 
 @message
-class Vitals:
+class CameraStats:
     """How a camera is doing. The counts run from its actor's start."""
 
     health: Health = Health()
@@ -22,7 +22,7 @@ class Vitals:
     reconnects: int = 0
     decoder: str = ""
     node: str = ""
-    stirred: int = 0
+    moved: int = 0
     """Those of `frames` that were not still."""
     cpu_s: float = 0.0
     """The camera actor's, to which fusion adds its own."""
@@ -43,13 +43,13 @@ class Reply:
 
 
 @message
-class Parcel:
+class CameraUpdate:
     """From a camera to its fusion actor."""
 
     batch: Batch
     replies: tuple[Reply, ...] = ()
     """To this batch's questions, and to earlier ones."""
-    vitals: Vitals = Vitals()
+    stats: CameraStats = CameraStats()
     media: tuple[Media, ...] = ()
     held_s: float = 0.0
     """Since the batch's looks went out."""
@@ -98,9 +98,9 @@ class Report:
     """From a fusion actor to the hub."""
 
     camera: str
-    crew: str
+    worker: str
     """Tells this pair of actors from those that ran the camera before."""
-    vitals: Vitals
+    stats: CameraStats
     records: tuple[Record, ...]
     ages_s: tuple[float, ...]
     """How long ago each record's frame arrived, by the camera's clock."""

@@ -10,16 +10,16 @@ from passerby.messages.wire import message
 
 
 @message
-class Supervision:
+class SupervisorNews:
     pools: dict[str, PoolStatus] = field(default_factory=dict)
     restarts: dict[str, int] = field(default_factory=dict)
     """Of each camera's actors."""
     unplaced: dict[str, str] = field(default_factory=dict)
     """Why each camera that has no node has none."""
     starting: dict[str, str] = field(default_factory=dict)
-    """The crew of each camera whose crew has not been heard yet."""
+    """The worker of each camera whose worker has not been heard yet."""
     retiring: tuple[str, ...] = ()
-    """Crews that have been replaced, and may still have events to hand in."""
+    """CameraWorkers that have been replaced, and may still have events to hand in."""
     nodes: tuple[NodeStatus, ...] = ()
     problems: tuple[str, ...] = ()
 
@@ -28,7 +28,7 @@ class Supervision:
 class Work:
     """What a camera has reported over some time."""
 
-    crew: str = ""
+    worker: str = ""
     reports: int = 0
     tardy: int = 0
     """Reports with a record that was well past `latency_s`."""
@@ -44,7 +44,7 @@ class Work:
             for pool, used in later.usage.items()
         }
         return type(self)(
-            later.crew,
+            later.worker,
             self.reports + later.reports,
             self.tardy + later.tardy,
             self.frames + later.frames,
@@ -55,9 +55,9 @@ class Work:
 
 
 @message
-class Demand:
+class HubNews:
     work: dict[str, Work]
-    """Of the cameras that have reported since the last Demand that had an `elapsed_s`."""
+    """Of the cameras that have reported since the last HubNews that had an `elapsed_s`."""
     elapsed_s: float
     records: int
     watched: dict[str, tuple[str, ...]]

@@ -15,7 +15,7 @@ from passerby.config.events import Receiver
 from passerby.config.topology import Topology
 from passerby.errors import PasserbyError
 from passerby.notify.outbox import Notice, Undelivered, retry_s
-from passerby.notify.present import Present
+from passerby.notify.present import CameraState
 from passerby.notify.topics import Topics
 
 KEEPALIVE_S = 15
@@ -32,7 +32,11 @@ log = structlog.get_logger()
 
 class Mqtt:
     def __init__(
-        self, receiver: Receiver, topology: Topology, present: Mapping[str, Present], switch: Switch
+        self,
+        receiver: Receiver,
+        topology: Topology,
+        present: Mapping[str, CameraState],
+        switch: Switch,
     ) -> None:
         self.problem: str | None = None
         self._receiver, self._topology = receiver, topology

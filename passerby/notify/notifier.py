@@ -1,4 +1,4 @@
-"""Runs a courier for each receiver in the topology."""
+"""Runs a sender for each receiver in the topology."""
 
 import asyncio
 from collections import defaultdict
@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from passerby.config.events import Receiver
 from passerby.config.topology import Topology
 from passerby.messages.events import Event
-from passerby.notify.outbox import Channel, Courier, receiver_key, wants
-from passerby.notify.present import Present
+from passerby.notify.outbox import Channel, Sender, receiver_key, wants
+from passerby.notify.present import CameraState
 from passerby.storage.writer import Writer
 from passerby.tasks import keep_running
 
@@ -25,14 +25,14 @@ DRAIN_S = 2.5
 @dataclass
 class _Route:
     receiver: Receiver
-    courier: Courier
+    sender: Sender
     mqtt: "Mqtt | None"
     tasks: list[asyncio.Task[None]]
 
 
 class Notifier:
     def __init__(self, writer: Writer, switch: Callable[..., Awaitable[object]]) -> None:
-        self.present: dict[str, Present] = defaultdict(Present)
+        self.present: dict[str, CameraState] = defaultdict(CameraState)
         self._writer, self._switch = writer, switch
         self._routes: dict[str, _Route] = {}
         self._filters: list[tuple[str, Receiver]] = []
@@ -40,7 +40,7 @@ class Notifier:
 
     @property
     def problems(self) -> list[str]:
-        found = ((r.mqtt and r.mqtt.problem) or r.courier.problem for r in self._routes.values())
+        found = ((r.mqtt and r.mqtt.problem) or r.sender.problem for r in self._routes.values())
         return [problem for problem in found if problem]
 
     async def apply(self, topology: Topology) -> None:
@@ -62,8 +62,8 @@ class Notifier:
         with suppress(TimeoutError):
             async with asyncio.timeout(DRAIN_S):
                 for route in routes:
-                    if not route.courier.problem:
-                        await route.courier.idle.wait()
+                    if not route.sender.problem:
+                        await route.sender.idle.wait()
         await asyncio.gather(*map(_end, routes))
 
     def audience(self, event: Event) -> set[str]:
@@ -75,7 +75,7 @@ class Notifier:
     def wake(self) -> None:
         """There may be something new in the outbox."""
         for route in self._routes.values():
-            route.courier.wake()
+            route.sender.wake()
 
     def refresh(self, camera: str) -> None:
         """The camera's entry in `present` has changed."""
@@ -94,9 +94,9 @@ class Notifier:
             from passerby.notify.webhook import Webhook
 
             channel = Webhook(receiver, self._writer)
-        courier = Courier(receiver, topology.name, channel, self._writer)
-        tasks = [keep_running(channel.run), keep_running(courier.run)]
-        return _Route(receiver, courier, mqtt, tasks)
+        sender = Sender(receiver, topology.name, channel, self._writer)
+        tasks = [keep_running(channel.run), keep_running(sender.run)]
+        return _Route(receiver, sender, mqtt, tasks)
 
 
 async def _end(route: _Route) -> None:

@@ -70,7 +70,7 @@ def retry_s(down_s: float) -> float:
     return min(max(down_s / 4, SHORTEST_RETRY_S), LONGEST_RETRY_S)
 
 
-class Courier:
+class Sender:
     """One task for each receiver, so that a slow one delays nothing else."""
 
     def __init__(self, receiver: Receiver, site: str, channel: Channel, writer: Writer) -> None:

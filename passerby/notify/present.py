@@ -12,7 +12,7 @@ HOLD_S = 2.5
 
 
 @dataclass
-class Present:
+class CameraState:
     state: str = "starting"
     known: bool = False
     """Whether `people` and `zones` mean anything."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from passerby.config.events import Receiver
-from passerby.notify.present import Present
+from passerby.notify.present import CameraState
 
 UNKNOWN = "None"
 """The payload that Home Assistant shows as unknown."""
@@ -32,7 +32,7 @@ class Topics:
     def camera(self, name: str) -> str:
         return f"{self.root}/{slug(name)}"
 
-    def state(self, name: str, zones: Iterable[str], now: Present) -> dict[str, str | bytes]:
+    def state(self, name: str, zones: Iterable[str], now: CameraState) -> dict[str, str | bytes]:
         """Every topic that describes one camera, with its payload."""
         base = self.camera(name)
         payloads: dict[str, str | bytes] = {}

@@ -87,7 +87,7 @@ class Fuser:
         blind, self._blind = self._blind or bool(self._unanswered), False
         doubts, self._raised, tracker = self._raised, (), self._tracker
         return Steering(
-            steering.whereabouts(tracker.tracks, tracker.now_s, tracker.blind_s),
+            steering.positions(tracker.tracks, tracker.now_s, tracker.blind_s),
             tracker.heights.heights,
             doubts,
             blind,

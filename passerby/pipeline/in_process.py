@@ -8,12 +8,12 @@ from typing import Any
 
 from passerby.config.cameras import Camera
 from passerby.config.topology import Topology
-from passerby.events.masks import unmasked
+from passerby.events.masks import apply_masks
 from passerby.experts.store import fetch
 from passerby.messages.assignment import Route
 from passerby.messages.records import Record
 from passerby.pipeline.fuser import Fuser
-from passerby.pipeline.lookout import Lookout
+from passerby.pipeline.look_planner import LookPlanner
 from passerby.pipeline.replay import replay
 from passerby.pipeline.replica import load_replica
 from passerby.tracking.tuning import Tuning
@@ -34,7 +34,7 @@ def find_people(video: str | os.PathLike[str], **settings: Any) -> Iterator[Reco
     camera = topology.cameras[name]
     recording = Recording(camera)
     for record in analyse(recording, name, topology):
-        yield unmasked(record, camera).above(topology.min_score(name))
+        yield apply_masks(record, camera).above(topology.min_score(name))
     if recording.warning:
         warnings.warn(recording.warning, stacklevel=2)
 
@@ -45,11 +45,11 @@ def analyse(
     """The records of those frames, with everyone in them, however low their score."""
     pools = topology.pools | {name: fetch(spec) for name, spec in topology.detectors.items()}
     replicas = {name: load_replica(pool) for name, pool in pools.items()}
-    lookout, fuser = Lookout(live=False), Fuser(camera, topology, tuning=tuning)
-    lookout.routes = {name: Route.to(pools[name], each.traits) for name, each in replicas.items()}
-    for batch, looks, shown in replay(frames, lookout, lambda look: look):
+    planner, fuser = LookPlanner(live=False), Fuser(camera, topology, tuning=tuning)
+    planner.routes = {name: Route.to(pools[name], each.traits) for name, each in replicas.items()}
+    for batch, looks, shown in replay(frames, planner, lambda look: look):
         fuser.expect(batch, 0)
         for look in looks:
             fuser.add(look.question, replicas[look.question.pool].answer(look))
         yield from fuser.release(0)
-        lookout.steer(fuser.steering(), shown)
+        planner.steer(fuser.steering(), shown)

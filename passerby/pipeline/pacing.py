@@ -14,10 +14,10 @@ GAIN = 0.3  # of each batch on that. One slow answer changes little, since short
 MIN_WAIT_SHARE = 0.5  # of `latency_s`: a frame that is late already still waits for its answers
 HEARTBEAT_S = 2.0
 RECOVERY_S = 20.0  # between whole-frame looks that make up for unanswered ones
-THRIFTY_RECOVERY_S = 90.0  # the same, while the site is overloaded
+OVERLOADED_RECOVERY_S = 90.0  # the same, while the site is overloaded
 
 
-class Cadence:
+class BatchInterval:
     """Makes batches as long as leaves the pools the time that they have lately needed."""
 
     def __init__(self) -> None:
@@ -34,12 +34,12 @@ class Cadence:
         return min(left_s, BATCH_SHARE * latency_s, MAX_INTERVAL_S)
 
 
-class Ration:
+class RateLimiter:
     """Holds a camera to its share of frames under overload. Still frames are free."""
 
     def __init__(self, phase: float = 0.0) -> None:
         """`phase`, from 0 to 1, keeps cameras with one share from all taking the same moment."""
-        self.stirred = 0
+        self.moved = 0
         self._phase = phase
         self._credit = 0.0
         self._at_s = 0.0
@@ -55,9 +55,9 @@ class Ration:
         return [frames[(n + 1) * len(frames) // count - 1] for n in range(count)]
 
     def charge(self, batch: Batch) -> None:
-        stirred = sum(not stamp.still for stamp in batch.stamps)
-        self._credit -= stirred
-        self.stirred += stirred
+        moved = sum(not stamp.still for stamp in batch.stamps)
+        self._credit -= moved
+        self.moved += moved
 
 
 class Recovery:
@@ -71,11 +71,14 @@ class Recovery:
         self._owed = False
         self._due_s = -math.inf
 
-    def is_due(self, blind: bool, now_s: float, *, thrifty: bool = False) -> bool:
+    def is_due(self, blind: bool, now_s: float, *, overloaded: bool = False) -> bool:
         self._owed |= blind
         if not self._owed or now_s < self._due_s:
             return False
-        self._owed, self._due_s = False, now_s + (THRIFTY_RECOVERY_S if thrifty else RECOVERY_S)
+        self._owed, self._due_s = (
+            False,
+            now_s + (OVERLOADED_RECOVERY_S if overloaded else RECOVERY_S),
+        )
         return True
 
     def hasten(self) -> None:
@@ -83,16 +86,16 @@ class Recovery:
         self._due_s = -math.inf
 
 
-class Thinning:
+class Heartbeat:
     """Lets a scene that has been still for a while send only a heartbeat."""
 
     def __init__(self) -> None:
-        self._stirred_s = self._sent_s = self._recorded_s = -math.inf
+        self._moved_s = self._sent_s = self._recorded_s = -math.inf
 
     def should_send(self, batch: Batch, now_s: float, *, news: bool) -> bool:
         if any(len(stamp.changes) for stamp in batch.stamps):
-            self._stirred_s = now_s
-        busy = bool(batch.stamps) and now_s - self._stirred_s < HEARTBEAT_S
+            self._moved_s = now_s
+        busy = bool(batch.stamps) and now_s - self._moved_s < HEARTBEAT_S
         # A batch spans several frames, so one that comes a little late still leaves no gap.
         due = now_s - (self._recorded_s if batch.stamps else self._sent_s) >= HEARTBEAT_S * 0.85
         if news or busy or batch.questions or due:

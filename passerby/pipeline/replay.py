@@ -6,7 +6,7 @@ from itertools import chain, islice, pairwise
 from typing import TypeVar
 
 from passerby.messages.looks import Batch, Look
-from passerby.pipeline.lookout import Lookout
+from passerby.pipeline.look_planner import LookPlanner
 from passerby.video.frames import Frame
 
 T = TypeVar("T")
@@ -15,7 +15,7 @@ BATCH_FRAMES = 8
 
 
 def replay(
-    frames: Iterable[Frame], lookout: Lookout, ask: Callable[[Look], T]
+    frames: Iterable[Frame], planner: LookPlanner, ask: Callable[[Look], T]
 ) -> Iterator[tuple[Batch, list[T], list[Frame]]]:
     """Each batch, with what `ask` gave for its looks, and its frames. The caller steers by it.
 
@@ -25,7 +25,7 @@ def replay(
     """
 
     def ask_about(chunk: list[Frame]) -> tuple[Batch, list[T]]:
-        batch, looks = lookout.prepare(chunk, lambda _: math.inf)
+        batch, looks = planner.prepare(chunk, lambda _: math.inf)
         return batch, [ask(look) for look in looks]
 
     def asked() -> Iterator[tuple[Batch, list[T], list[Frame]]]:
@@ -36,5 +36,5 @@ def replay(
     for turn, _ in pairwise(chain(asked(), [None])):
         assert turn is not None
         yield turn
-        if lookout.has_doubts:
+        if planner.has_doubts:
             yield *ask_about([]), turn[2]

@@ -5,11 +5,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 
 from passerby.config.topology import Topology
-from passerby.events.masks import unmasked
+from passerby.events.masks import apply_masks
 from passerby.events.watcher import Watcher
-from passerby.messages.events import Cut, Event, Happenings, Media
+from passerby.messages.events import Cut, Event, EventChanges, Media
 from passerby.messages.records import Record
-from passerby.messages.reports import Report, Usage, Vitals
+from passerby.messages.reports import CameraStats, Report, Usage
 
 MAX_RECORDS = 600
 MAX_EVENTS = 10_000
@@ -18,9 +18,9 @@ REPLAY_REPORT_S = 0.5  # for the progress bar and the scaling of the pools
 
 
 class Reporter:
-    def __init__(self, camera: str, crew: str, topology: Topology) -> None:
+    def __init__(self, camera: str, worker: str, topology: Topology) -> None:
         self.usage: dict[str, Usage] = defaultdict(Usage)
-        self._name, self._crew = camera, crew
+        self._name, self._worker = camera, worker
         self._camera = topology.cameras[camera]
         self._watcher = Watcher(
             camera, self._camera, topology.time_zone, topology.min_score(camera)
@@ -47,7 +47,7 @@ class Reporter:
         self._watcher.configure(self._camera, topology.time_zone, topology.min_score(self._name))
 
     def add(self, records: Iterable[Record]) -> None:
-        for record in (unmasked(record, self._camera) for record in records):
+        for record in (apply_masks(record, self._camera) for record in records):
             self._dropped += len(self._records) == MAX_RECORDS
             self._records.append(record)
             self._note(self._watcher.update(record))
@@ -69,12 +69,12 @@ class Reporter:
         cuts, self._cuts = tuple(self._cuts), []
         return cuts
 
-    def take_report(self, vitals: Vitals, late: int) -> Report:
+    def take_report(self, stats: CameraStats, late: int) -> Report:
         now_s, self._reported_s = time.time(), time.monotonic()
         report = Report(
             self._name,
-            self._crew,
-            vitals,
+            self._worker,
+            stats,
             tuple(self._records),
             tuple(now_s - record.time_s for record in self._records),
             (*self._events.values(), *self._media),
@@ -96,9 +96,9 @@ class Reporter:
         self._events = events | self._events
         self.keep(each for each in report.kept if isinstance(each, Media))
 
-    def _note(self, happenings: Happenings) -> None:
-        self._cuts += happenings.cuts
-        for event in happenings.events:
+    def _note(self, changes: EventChanges) -> None:
+        self._cuts += changes.cuts
+        for event in changes.events:
             if len(self._events) < MAX_EVENTS or event.id in self._events:
                 self._events[event.id] = event
             else:

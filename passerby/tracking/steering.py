@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from passerby.detections import areas, as_boxes, intersections
-from passerby.messages.looks import Whereabouts
+from passerby.messages.looks import TrackPosition
 from passerby.tracking.track import State, Track
 
 SETTLED_SIGHTINGS = 3
@@ -13,12 +13,12 @@ RUNNING = 1.6  # sizes a second
 SOUGHT_S = 5.0  # after this long out of sight, only motion brings a look
 
 
-def whereabouts(tracks: Sequence[Track], now_s: float, blind_s: float) -> tuple[Whereabouts, ...]:
+def positions(tracks: Sequence[Track], now_s: float, blind_s: float) -> tuple[TrackPosition, ...]:
     """Returns where each track was, on the camera's timeline, which is `blind_s` ahead."""
     return tuple(
-        Whereabouts(track.id, track.last.at_s + blind_s, track.box, (0, 0), settled=True)
+        TrackPosition(track.id, track.last.at_s + blind_s, track.box, (0, 0), settled=True)
         if track.state is State.HELD
-        else Whereabouts(
+        else TrackPosition(
             track.id,
             track.last.at_s + blind_s,
             track.motion.box(track.last.at_s),

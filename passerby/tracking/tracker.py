@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from passerby.detections import Boxes, Floats, Image, as_boxes, clip, overlap, same_place
 from passerby.fusion.candidates import covered
-from passerby.messages.looks import Crop, Stamp
+from passerby.messages.looks import Crop, FrameInfo
 from passerby.tracking import absence
 from passerby.tracking.association import associate
 from passerby.tracking.bodies import Bodies
@@ -44,7 +44,7 @@ class Tracker:
     def now_s(self) -> float:
         return self._pts_s - self.blind_s
 
-    def advance(self, stamp: Stamp, *, known: bool) -> None:
+    def advance(self, stamp: FrameInfo, *, known: bool) -> None:
         """Moves on to a frame. An unknown one ages no track."""
         if stamp.size != self.size or stamp.alone:
             self.tracks, self.heights, self.size = [], HeightModel(), stamp.size

@@ -11,7 +11,7 @@ import pytest
 from rich.console import Console
 from ruamel.yaml import YAML
 
-from passerby.commands.control import Desk, find_running
+from passerby.commands.control import ControlSocket, find_running
 from passerby.commands.remote import require_reachable
 from passerby.commands.state import site_token, state_folder
 from passerby.commands.status import show
@@ -41,9 +41,9 @@ def test_a_generated_token_is_the_sites_own_and_is_kept(monkeypatch):
 
 
 def test_a_site_is_found_by_name_by_topology_or_by_the_current_folder(tmp_path):
-    with Desk("home", tmp_path / "a" / "topology.yaml").open():
+    with ControlSocket("home", tmp_path / "a" / "topology.yaml").open():
         assert find_running(None).name == "home"
-        with Desk("office", None).open():
+        with ControlSocket("office", None).open():
             assert find_running("office").name == "office"
             assert find_running("a/topology.yaml").name == "home"
             with pytest.raises(InputError, match="Several sites"):

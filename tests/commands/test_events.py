@@ -8,19 +8,17 @@ import pytest
 from passerby.commands.events import events
 from passerby.errors import InputError
 from passerby.messages.events import Media
-from tests.events.scripted import event, journal_of
+from tests.events.scripted import event, events_of
 
 
 @pytest.fixture
 async def topology(tmp_path):
     path = tmp_path / "topology.yaml"
     path.write_text("cameras: {door: 'sim://empty'}\ndata_dir: data\ntime_zone: Europe/Madrid\n")
-    async with journal_of(tmp_path / "data") as journal:
+    async with events_of(tmp_path / "data") as hub:
         visit = event(0, zones=("porch",), track=1)
         crossing = event(60, "crossing", "[red]old", zones=("gate",), direction="in", track=2)
-        await journal.add(
-            [visit, crossing, event(120, track=3), Media(visit.id, "clip", b"video", 1)]
-        )
+        await hub.add([visit, crossing, event(120, track=3), Media(visit.id, "clip", b"video", 1)])
     return path
 
 
@@ -90,8 +88,8 @@ async def test_the_wrong_folder_is_an_error_unless_bare_sources_have_run(
     monkeypatch.setattr("platformdirs.user_data_path", lambda _: tmp_path)
     with pytest.raises(InputError, match=r"This folder has no topology\.yaml"):
         events()
-    async with journal_of(tmp_path / "sites" / "passerby") as journal:
-        await journal.add([event()])
+    async with events_of(tmp_path / "sites" / "passerby") as hub:
+        await hub.add([event()])
     events(format="jsonl")
     assert json.loads(capsys.readouterr().out)["kind"] == "visit"
 

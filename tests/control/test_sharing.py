@@ -82,7 +82,7 @@ def levels_while_late(cpu_s):
     site, sharing, levels = topology([1, 1]), Sharing(), []
     for _ in range(20):
         frames = round(3 * min(sharing.level or 5, 5))
-        work = Work("crew", 5, 3, frames, 15 - frames, {"net": Usage(5, frames, 0.1)}, cpu_s)
+        work = Work("worker", 5, 3, frames, 15 - frames, {"net": Usage(5, frames, 0.1)}, cpu_s)
         sharing.measure(site, {"c0": work, "c1": work}, 3, {"net": 1}, cores=2)
         levels.append(sharing.level)
     return levels
@@ -99,7 +99,7 @@ def test_lateness_that_another_program_causes_costs_no_frames():
 
 
 def test_a_dead_pool_is_not_overload():
-    sharing, work = Sharing(), Work("crew", 5, 0, 6, 9, {"net": Usage(2, 6, failed=2)})
+    sharing, work = Sharing(), Work("worker", 5, 0, 6, 9, {"net": Usage(2, 6, failed=2)})
     for _ in range(5):
         sharing.measure(topology([1]), {"c0": work}, 3, {"net": 1}, cores=2)
     assert sharing.level is None

@@ -1,4 +1,4 @@
-"""A site in one process and without Ray: real cameras, feeds, journal and viewer."""
+"""A site in one process and without Ray: real cameras, feeds, events and viewer."""
 
 import asyncio
 from contextlib import asynccontextmanager, suppress
@@ -9,7 +9,7 @@ import numpy as np
 from dashboards.server.viewer import Viewer
 from passerby.config.topology import Topology
 from passerby.detections import Detections, as_boxes
-from passerby.hub.events import Journal
+from passerby.hub.events import SiteEvents
 from passerby.messages.records import Layers, Patch, Record
 from passerby.messages.status import CameraStatus, NodeStatus, PoolStatus, SiteStatus
 from passerby.video.feed import Feed
@@ -27,7 +27,7 @@ class SmallSite:
         self.settings = settings
         self.topology = Topology.model_validate(settings)
         self.topology_path = None
-        self.journal = Journal(self.topology, live=True)
+        self.events = SiteEvents(self.topology, live=True)
         self.viewer = Viewer(self, TOKEN)
         self.url = ""
         self.watched = {}
@@ -110,7 +110,7 @@ class SmallSite:
 async def running(folder, cameras, *, find=person_at_number, play=True, viewer=None, **sections):
     viewer = {"port": 0, **(viewer or {})}
     site = SmallSite({"cameras": cameras, "viewer": viewer, "data_dir": folder, **sections}, find)
-    await site.journal.start()
+    await site.events.start()
     try:
         site.url = await site.viewer.start()
         for name in cameras if play else ():
@@ -119,7 +119,7 @@ async def running(folder, cameras, *, find=person_at_number, play=True, viewer=N
     finally:
         await site.stop_cameras()
         await site.viewer.stop()
-        await site.journal.stop()
+        await site.events.stop()
 
 
 async def until(condition, patience_s=60):

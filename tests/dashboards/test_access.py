@@ -30,7 +30,7 @@ async def requests_about_the_vault(site, client):
     now_s = time.time()
     event = Event(event_id(now_s), "visit", "vault", now_s, now_s, closed=True, track=1)
     media = [Media(event.id, kind, b"a picture of the vault", 0) for kind in ("snapshot", "clip")]
-    await site.journal.add([event, *media])
+    await site.events.add([event, *media])
     body = {"cameras": ["vault"], "wishes": {"vault": {}}}
     stream = await client.post(f"{site.url}/api/live/http", json=body, headers=bearer())
     session = re.search(rb'"session":"(.+?)"', await stream.content.readuntil(b'"}'))[1].decode()

@@ -19,7 +19,7 @@ async def site(start_site):
     tokens = {"guest": {"token": GUEST, "cameras": ["yard"]}}
     cameras = {name: {"source": "sim://empty"} for name in ("door", "yard")}
     site = await start_site(cameras, viewer={"tokens": tokens}, play=False)
-    await site.journal.add([AT_DOOR, IN_YARD, Media(AT_DOOR.id, "clip", b"0123456789", 1)])
+    await site.events.add([AT_DOOR, IN_YARD, Media(AT_DOOR.id, "clip", b"0123456789", 1)])
     return site
 
 
@@ -76,7 +76,7 @@ async def test_a_clip_can_be_read_in_parts_and_goes_with_its_event(call):
 
 async def test_a_shared_clip_is_cut_down_to_its_event(site, call, tmp_path):
     video = write(tmp_path / "shared.mp4", moving_square(60)).read_bytes()
-    await site.journal.add([Media(IN_YARD.id, "clip", video, 1, {IN_YARD.id: (2.2, 3.05)})])
+    await site.events.add([Media(IN_YARD.id, "clip", video, 1, {IN_YARD.id: (2.2, 3.05)})])
     path = f"events/{IN_YARD.id}/clip.mp4"
     own = await call(path)
     with av.open(io.BytesIO(own)) as clip:
@@ -104,7 +104,7 @@ async def test_a_token_for_one_camera_learns_nothing_of_another(call):
 
 
 async def test_an_export_runs_past_one_page(site, call):
-    await site.journal.add([event(100 + second) for second in range(1100)])
+    await site.events.add([event(100 + second) for second in range(1100)])
     assert len((await call("events.csv")).splitlines()) == 1 + 1102
     assert len((await call("events.jsonl?camera=door")).splitlines()) == 1101
 
@@ -112,13 +112,13 @@ async def test_an_export_runs_past_one_page(site, call):
 async def test_one_switch_changes_at_a_time(site, call):
     await call("cameras/door/switches", "PATCH", json={"notify": False})
     found = await call("cameras/door/switches", "PATCH", json={"paused": True})
-    assert (found, site.journal.paused) == ({"paused": True, "notify": False}, {"door"})
+    assert (found, site.events.paused) == ({"paused": True, "notify": False}, {"door"})
     await call("cameras/door/switches", "PATCH", json={"pause": True}, status=400)
     await call("cameras/cellar/switches", "PATCH", json={"paused": True}, status=404)
 
 
 async def test_the_heat_map_includes_the_last_moments(site, call):
-    site.journal.observe("door", [record(second, person(0.26, 0.51)) for second in range(4)], {})
+    site.events.observe("door", [record(second, person(0.26, 0.51)) for second in range(4)], {})
     assert (await call("cameras/door/heat"))["seconds"][18][16] == 3
 
 

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from pydantic import ValidationError
 
 from dashboards.server import snapshots
-from passerby.config.viewer import Viewer
+from passerby.config.viewer import ViewerSettings
 from passerby.errors import InputError
 from tests.dashboards.numbered import SIZE, write_clip
 from tests.dashboards.small_site import TOKEN, bearer
@@ -110,7 +110,7 @@ async def test_what_stops_the_server_from_starting_is_named(start_site, tmp_path
 )
 def test_settings_that_cannot_work_are_refused(settings, words):
     with pytest.raises(ValidationError, match=words) as refusal:
-        Viewer.model_validate(settings)
+        ViewerSettings.model_validate(settings)
     assert TOKEN not in str(refusal.value)
 
 

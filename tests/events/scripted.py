@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from passerby.config.cameras import Camera
 from passerby.config.topology import Topology
 from passerby.events.watcher import Watcher
-from passerby.hub.events import Journal
+from passerby.hub.events import SiteEvents
 from passerby.messages.events import Event, event_id
 from passerby.messages.records import Person, Record
 from passerby.storage.queries import EventLog
@@ -50,10 +50,10 @@ class Stage:
         for step in range(steps):
             self.show(person(start + (end - start) * step / (steps - 1), **traits), *beside)
 
-    def note(self, happenings):
-        self.updates += happenings.events
-        self.events |= {event.id: event for event in happenings.events}
-        self.cuts += happenings.cuts
+    def note(self, changes):
+        self.updates += changes.events
+        self.events |= {event.id: event for event in changes.events}
+        self.cuts += changes.cuts
 
     def of(self, kind):
         return [event for event in self.events.values() if event.kind == kind]
@@ -81,13 +81,13 @@ def site(folder, **sections):
 
 
 @asynccontextmanager
-async def journal_of(folder, live=True, **sections):
-    journal = Journal(site(folder, **sections), live=live)
-    await journal.start()
+async def events_of(folder, live=True, **sections):
+    hub = SiteEvents(site(folder, **sections), live=live)
+    await hub.start()
     try:
-        yield journal
+        yield hub
     finally:
-        await journal.stop()
+        await hub.stop()
 
 
 def stored(folder, wanted=None):

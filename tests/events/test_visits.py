@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from passerby.config.cameras import Camera
-from passerby.events.masks import unmasked
+from passerby.events.masks import apply_masks
 from passerby.messages.wire import pack, unpack
 from tests.events.scripted import CENTRE_LINE, LEFT_HALF, NOON, Stage, person, record
 
@@ -75,7 +75,7 @@ def test_a_mask_hides_those_who_stand_in_it_but_not_those_who_pass_in_front():
     plinth = {"points": [[0.1, 0.3], [0.3, 0.3], [0.3, 0.75], [0.1, 0.75]]}
     statue, walker = person(0.2, 0.7), person(0.2, 0.85, track=2)
     camera = Camera(source="sim://empty", masks={"statue": plinth})
-    assert unmasked(record(0, statue, walker), camera).people == (walker,)
+    assert apply_masks(record(0, statue, walker), camera).people == (walker,)
 
 
 def test_frames_that_no_expert_answered_end_no_visit():

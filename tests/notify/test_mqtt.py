@@ -10,7 +10,7 @@ import pytest
 from passerby.messages.events import Media
 from passerby.messages.status import CameraStatus, SiteStatus
 from passerby.notify.topics import slug
-from tests.events.scripted import event, journal_of, person, record, site, until
+from tests.events.scripted import event, events_of, person, record, site, until
 from tests.video.servers import free_port
 
 
@@ -74,20 +74,20 @@ async def broker(program, tmp_path):
     await broker.down()
 
 
-def see(journal, pts_s, people, state="live"):
+def see(hub, pts_s, people, state="live"):
     """`people` stand in the porch; None is a camera that cannot tell."""
     if people is not None:
         seen = record(pts_s, *(person(0.2, track=track) for track in range(people)))
-        journal.observe("door", [seen], {"porch": people})
-    journal.observe_status(SiteStatus({"door": CameraStatus(state, people=people)}, {}))
+        hub.observe("door", [seen], {"porch": people})
+    hub.observe_status(SiteStatus({"door": CameraStatus(state, people=people)}, {}))
 
 
 async def test_home_assistant_is_told_of_every_topic_and_each_has_a_state(folder, broker):
     await broker.up()
     await broker.listen()
-    async with journal_of(folder, notify=broker.notify) as journal:
-        see(journal, 0, 2)
-        await journal.add([visit := event(), Media(visit.id, "snapshot", b"jpeg", 1)])
+    async with events_of(folder, notify=broker.notify) as hub:
+        see(hub, 0, 2)
+        await hub.add([visit := event(), Media(visit.id, "snapshot", b"jpeg", 1)])
         await broker.shows(availability="online", door_snapshot="jpeg", door_zones_porch_count="2")
         entities = {e["name"]: e.get("state_topic") or e["image_topic"] for e in broker.entities()}
         assert {name: broker.latest[topic] for name, topic in entities.items()} == {
@@ -107,24 +107,24 @@ async def test_home_assistant_is_told_of_every_topic_and_each_has_a_state(folder
 async def test_a_dead_camera_is_unknown_and_not_empty(folder, broker):
     await broker.up()
     await broker.listen()
-    async with journal_of(folder, notify=broker.notify) as journal:
-        see(journal, 0, 1)
+    async with events_of(folder, notify=broker.notify) as hub:
+        see(hub, 0, 1)
         await broker.shows(door_count="1", door_availability="online")
-        see(journal, 1, None, "offline")
+        see(hub, 1, None, "offline")
         await broker.shows(door_count="None", door_availability="offline", door_state="offline")
     assert ("passerby/door/count", "0") not in broker.heard
 
 
 async def test_after_either_side_restarts_the_present_is_published_and_not_the_past(folder, broker):
     await broker.up()
-    async with journal_of(folder, notify=broker.notify) as journal:
+    async with events_of(folder, notify=broker.notify) as hub:
         await broker.listen()
-        see(journal, 0, 1)
+        see(hub, 0, 1)
         await broker.shows(door_occupancy="ON")
         await broker.down()
-        await until(lambda: journal.problems)
+        await until(lambda: hub.problems)
         for pts_s, people in ((10, 3), (20, 0), (30, 2)):
-            see(journal, pts_s, people)
+            see(hub, pts_s, people)
         await broker.up()
         client = await broker.listen()
         await broker.shows(availability="online", door_count="2")
@@ -134,9 +134,9 @@ async def test_after_either_side_restarts_the_present_is_published_and_not_the_p
         await client.publish("homeassistant/status", "online")
         await until(lambda: len(broker.entities()) == 8)
         await broker.shows(door_count="2")
-    async with journal_of(folder, notify=broker.notify) as journal:
+    async with events_of(folder, notify=broker.notify) as hub:
         await broker.shows(door_occupancy="None")
-        see(journal, 0, 0)
+        see(hub, 0, 0)
         await broker.shows(availability="online", door_occupancy="OFF")
 
 
@@ -146,11 +146,11 @@ async def test_no_event_is_lost_while_the_broker_is_down(folder, broker, tmp_pat
     await broker.up(*lasting)
     await broker.listen(**subscriber)
     events = [event(second, "camera") for second in range(30)]
-    async with journal_of(folder, notify=broker.notify) as journal:
+    async with events_of(folder, notify=broker.notify) as hub:
         await broker.shows(availability="online")
         await broker.down()
-        await journal.add(events)
-        await until(lambda: journal.problems)
+        await hub.add(events)
+        await until(lambda: hub.problems)
         await broker.up(*lasting)
         await broker.listen(**subscriber)
         await until(lambda: events[-1].id in broker.latest.get("passerby/events", ""))
@@ -161,9 +161,9 @@ async def test_no_event_is_lost_while_the_broker_is_down(folder, broker, tmp_pat
 async def test_a_site_that_vanishes_leaves_its_will(folder, broker, monkeypatch):
     await broker.up()
     await broker.listen()
-    async with journal_of(folder, notify=broker.notify) as journal:
+    async with events_of(folder, notify=broker.notify) as hub:
         await broker.shows(availability="online")
-        (route,) = journal._notifier._routes.values()
+        (route,) = hub._notifier._routes.values()
         route.mqtt._client._client.socket().shutdown(socket.SHUT_RDWR)  # with no goodbye
         await until(lambda: ("passerby/availability", "offline") in broker.heard)
         await broker.shows(availability="online")
@@ -173,11 +173,11 @@ async def test_switches_obey_commands_but_not_old_retained_ones(folder, broker):
     await broker.up()
     client = await broker.listen()
     await client.publish("passerby/door/notify/set", "OFF", qos=1, retain=True)
-    async with journal_of(folder, notify=broker.notify) as journal:
+    async with events_of(folder, notify=broker.notify) as hub:
         await broker.shows(availability="online")
         await client.publish("passerby/door/pause/set", "ON", qos=1)
         await broker.shows(door_pause="ON")
-        assert (journal.paused, journal.switches("door").notify) == ({"door"}, True)
+        assert (hub.paused, hub.switches("door").notify) == ({"door"}, True)
 
 
 @pytest.mark.parametrize("restart", [False, True])
@@ -186,13 +186,13 @@ async def test_a_renamed_camera_leaves_no_entity_behind(folder, broker, restart)
     await broker.listen()
     renamed = {"notify": broker.notify, "cameras": {"gate #1/+": "sim://empty"}}
     async with AsyncExitStack() as running:
-        journal = await running.enter_async_context(journal_of(folder, notify=broker.notify))
+        hub = await running.enter_async_context(events_of(folder, notify=broker.notify))
         await until(lambda: len(broker.entities()) == 8)
         if restart:
             await running.aclose()
-            await running.enter_async_context(journal_of(folder, **renamed))
+            await running.enter_async_context(events_of(folder, **renamed))
         else:
-            await journal.apply(site(folder, **renamed))
+            await hub.apply(site(folder, **renamed))
         await until(lambda: [e["device"]["name"] for e in broker.entities()] == ["gate #1/+"] * 6)
         await broker.shows(door_occupancy="")
 
@@ -200,9 +200,9 @@ async def test_a_renamed_camera_leaves_no_entity_behind(folder, broker, restart)
 async def test_a_refused_login_is_named_without_the_password(folder, broker):
     await broker.up("allow_anonymous false")
     notify = [{"mqtt": f"mqtt://user:hunter2@127.0.0.1:{broker.port}"}]
-    async with journal_of(folder, notify=notify) as journal:
-        await until(lambda: journal.problems)
-        assert f"mqtt://127.0.0.1:{broker.port} refused the username" in journal.problems[0]
+    async with events_of(folder, notify=notify) as hub:
+        await until(lambda: hub.problems)
+        assert f"mqtt://127.0.0.1:{broker.port} refused the username" in hub.problems[0]
 
 
 def test_names_that_differ_keep_different_topics():

@@ -6,7 +6,7 @@ import numpy as np
 
 from passerby.config.topology import Topology
 from passerby.detections import Detections, as_boxes
-from passerby.messages.looks import Answer, Batch, Crop, Question, Stamp, View
+from passerby.messages.looks import Answer, Batch, Crop, FrameInfo, Question, View
 from passerby.messages.records import Patch
 from passerby.pipeline.fuser import Fuser
 
@@ -23,7 +23,7 @@ def stamp(pts_s, changes=(), still=False, shapes=()):
         mask[y : y + height, max(x, 0) : x + width] = True
     packed = np.packbits(mask, axis=1) if len(changes) and shapes is not None else None
     when = round(pts_s / STEP_S), pts_s, 1e9 + pts_s
-    return Stamp(*when, SIZE, still, as_boxes(changes), 1.0, shapes=packed)
+    return FrameInfo(*when, SIZE, still, as_boxes(changes), 1.0, shapes=packed)
 
 
 def view(pts_s, people=(), crops=(WHOLE,), patches=()):

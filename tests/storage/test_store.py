@@ -15,7 +15,7 @@ from passerby.storage.folder import Folder
 from passerby.storage.queries import EventLog, Filter
 from passerby.storage.schema import DATABASE, MIGRATIONS, open_for_writing
 from passerby.storage.store import Store, data_dir_for
-from tests.events.scripted import NOON, event, journal_of, stored
+from tests.events.scripted import NOON, event, events_of, stored
 
 
 def digests(folder):
@@ -82,9 +82,9 @@ def test_the_repeated_hour_when_clocks_go_back_overwrites_nothing(store, folder)
 async def test_only_the_owner_can_read_anything(folder):
     before = os.umask(0)
     try:
-        async with journal_of(folder) as journal:
-            await journal.add([visit := event(), Media(visit.id, "clip", b"video", 1)])
-            journal.folder.webhook_secret()
+        async with events_of(folder) as hub:
+            await hub.add([visit := event(), Media(visit.id, "clip", b"video", 1)])
+            hub.folder.webhook_secret()
             modes = {path.name: path.stat().st_mode & 0o77 for path in [folder, *folder.rglob("*")]}
     finally:
         os.umask(before)
@@ -97,7 +97,7 @@ async def test_newer_data_is_refused_untouched(folder):
     open_for_writing(folder, [*MIGRATIONS, "CREATE TABLE future (x)"]).close()
     before = digests(folder)
     with pytest.raises(InputError, match="newer Passerby"):
-        async with journal_of(folder):
+        async with events_of(folder):
             pass
     with pytest.raises(InputError, match="newer Passerby"):
         EventLog(folder)
@@ -110,7 +110,7 @@ async def test_a_damaged_database_is_named_and_left_alone(folder):
     (folder / DATABASE).write_bytes(b"not a database" * 100)
     before = digests(folder)
     with pytest.raises(InputError, match="cannot be read"):
-        async with journal_of(folder):
+        async with events_of(folder):
             pass
     assert digests(folder) == before
 
@@ -128,9 +128,9 @@ def test_a_migration_keeps_the_events_and_one_that_fails_changes_nothing(store, 
 
 async def test_a_second_site_cannot_use_the_same_folder(folder, monkeypatch):
     monkeypatch.setattr("passerby.storage.folder.LOCK_WAIT_S", 0)
-    async with journal_of(folder):
+    async with events_of(folder):
         with pytest.raises(InputError, match="in use by another"):
-            async with journal_of(folder):
+            async with events_of(folder):
                 pass
 
 

@@ -43,23 +43,21 @@ class CamerasApi:
 
     async def _all_switches(self, request: web.Request) -> web.Response:
         names = filter(rights(request).sees, self._site.topology.cameras)
-        return web.json_response(
-            {name: asdict(self._site.journal.switches(name)) for name in names}
-        )
+        return web.json_response({name: asdict(self._site.events.switches(name)) for name in names})
 
     async def _switches(self, request: web.Request) -> web.Response:
-        return web.json_response(asdict(self._site.journal.switches(self._camera(request))))
+        return web.json_response(asdict(self._site.events.switches(self._camera(request))))
 
     async def _switch(self, request: web.Request) -> web.Response:
         changes = (await read_body(request, _Changes)).model_dump(exclude_unset=True)
-        switches = await stored(self._site.journal.switch(self._camera(request), **changes))
+        switches = await stored(self._site.events.switch(self._camera(request), **changes))
         return web.json_response(asdict(switches))
 
     async def _heat(self, request: web.Request) -> web.Response:
-        camera, journal = request.match_info["camera"], self._site.journal
+        camera, events = request.match_info["camera"], self._site.events
         span_ms = read_filter(request, self._site, "since", "until").span_ms
-        await stored(journal.save_heat())
-        grid = await stored(journal.read(lambda log: read_heat(log.db, camera, span_ms)))
+        await stored(events.save_heat())
+        grid = await stored(events.read(lambda log: read_heat(log.db, camera, span_ms)))
         return web.json_response({"seconds": grid.astype(float).round(1).tolist()})
 
     async def _places(self, request: web.Request) -> web.Response:

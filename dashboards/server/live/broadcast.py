@@ -82,7 +82,7 @@ class Broadcasts:
         if not (broadcast and packets):
             return
         schedule, now_s = broadcast.schedule, time.monotonic()
-        if camera in self._site.journal.paused:
+        if camera in self._site.events.paused:
             schedule.clear()
             return
         if afresh := schedule.restarts(packets):

@@ -9,7 +9,7 @@ from ipaddress import ip_address
 from aioice import ice
 from aioice.candidate import Candidate, candidate_foundation, candidate_priority
 
-from passerby.config.viewer import Viewer, is_loopback
+from passerby.config.viewer import ViewerSettings, is_loopback
 
 GATHER_S = 2
 """How long a STUN or TURN server may take to answer."""
@@ -41,7 +41,7 @@ def without_candidates(offer: str, keep_public: bool) -> str:
     return "".join(f"{line}\r\n" for line in offer.splitlines() if keep(line))
 
 
-def confine(connection: ice.Connection, own: Sequence[str], settings: Viewer) -> None:
+def confine(connection: ice.Connection, own: Sequence[str], settings: ViewerSettings) -> None:
     """Makes a connection gather on the `own` addresses only, within the port range."""
     gather_relayed = connection.get_component_candidates
 

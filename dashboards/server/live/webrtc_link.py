@@ -19,7 +19,7 @@ from aiortc import (
 from dashboards.server.live import ice
 from dashboards.server.live.playout import CLOCK_RATE, Playout
 from dashboards.server.live.session import Session
-from passerby.config.viewer import Viewer
+from passerby.config.viewer import ViewerSettings
 from passerby.errors import InputError
 
 MAX_BUFFERED_BYTES = 512 * 1024
@@ -51,7 +51,9 @@ class _Passthrough(MediaStreamTrack):
 
 
 class WebRtcLink:
-    def __init__(self, session: Session, settings: Viewer, listening_on: Sequence[str]) -> None:
+    def __init__(
+        self, session: Session, settings: ViewerSettings, listening_on: Sequence[str]
+    ) -> None:
         self._session = session
         addresses = ice.local_addresses(listening_on)
         # A reload may have added ICE servers, but it does not move a server off loopback.
@@ -117,7 +119,7 @@ class WebRtcLink:
             self._session.end()
 
 
-def _ice_servers(settings: Viewer) -> list[RTCIceServer]:
+def _ice_servers(settings: ViewerSettings) -> list[RTCIceServer]:
     return [
         RTCIceServer(s.url, s.username, s.password.get_secret_value() if s.password else None)
         for s in settings.ice_servers

@@ -75,7 +75,7 @@ async def test_a_paused_camera_sends_no_video(start_site, client):
     site = await start_site(CAMERAS, play=False)
     stream = await open_stream(site, client, {"yard": {}})
     for pts_s, paused in enumerate((True, False)):
-        await site.journal.switch("yard", paused=paused)
+        await site.events.switch("yard", paused=paused)
         packet = Packet(f"{paused=}".encode(), pts_s, pts_s, time.time(), True, FORMAT)
         site.viewer.show_packets("yard", "main", [packet])
     while (part := await read_part(stream))[0] == TEXT:

@@ -9,7 +9,7 @@ from passerby.attention.budget import within_budget
 from passerby.attention.crops import around, close_up, merged, whole
 from passerby.attention.mosaics import masked, mosaics, singly
 from passerby.messages.assignment import Route
-from passerby.messages.looks import Batch, Crop, Doubt, Look, Mosaic, Question, Stamp, Steering
+from passerby.messages.looks import Batch, Crop, Doubt, FrameInfo, Look, Mosaic, Question, Steering
 from passerby.video.frames import Frame
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ MAX_MASKS = 200
 NOMINAL_PIXELS_PER_MS = 20_000  # until a pool has been timed, and in a replay, which times nothing
 
 
-class Lookout:
+class LookPlanner:
     def __init__(self, *, live: bool) -> None:
         """Unless `live`, nothing is left to chance, or to the pools' measured speeds."""
         self._live = live
@@ -66,7 +66,7 @@ class Lookout:
                 if route.when == "always"
             ]
         stamps = tuple(
-            Stamp(
+            FrameInfo(
                 f.index,
                 f.pts_s,
                 f.time_s,

@@ -1,39 +1,39 @@
-"""Fusion's side of a camera's parcels: each goes through the fuser and on to the reporter."""
+"""Fusion's side of a camera's updates: each goes through the fuser and on to the reporter."""
 
 import math
 
 from passerby.messages.looks import Answer, Question
-from passerby.messages.reports import Feedback, Parcel, Reply, Usage
+from passerby.messages.reports import CameraUpdate, Feedback, Reply, Usage
 from passerby.messages.wire import unpack
 from passerby.pipeline.fuser import Fuser
 from passerby.pipeline.reporter import Reporter
 from passerby.tracking.doubt import TIMEOUT_S
 
 
-class Intake:
+class FusionPipeline:
     def __init__(self, fuser: Fuser, reporter: Reporter, *, replay: bool) -> None:
         self._fuser, self._reporter, self._replay = fuser, reporter, replay
         self._asked_s: dict[Question, float] = {}
 
-    def take(self, parcel: Parcel, now_s: float) -> Feedback:
+    def take(self, update: CameraUpdate, now_s: float) -> Feedback:
         fuser, reporter = self._fuser, self._reporter
-        fuser.expect(parcel.batch, now_s - parcel.held_s)
-        self._asked_s |= dict.fromkeys(parcel.batch.questions, now_s - parcel.held_s)
-        for reply in parcel.replies:
+        fuser.expect(update.batch, now_s - update.held_s)
+        self._asked_s |= dict.fromkeys(update.batch.questions, now_s - update.held_s)
+        for reply in update.replies:
             self._settle(reply)
         for question, asked_s in list(self._asked_s.items()):
             if now_s - asked_s > max(TIMEOUT_S, fuser.topology.latency_s):
                 self._settle(Reply(question))
         reporter.add(fuser.release(now_s))
-        reporter.keep(parcel.media)
+        reporter.keep(update.media)
         oldest = fuser.join.oldest
         waiting_pts_s = oldest.stamp.pts_s if oldest else math.inf
         for question in self._asked_s:
             if question.frames and question.frames[-1] < waiting_pts_s:
                 reporter.usage[question.pool] += Usage(unanswered=1)
-        if parcel.closing and not oldest:
+        if update.closing and not oldest:
             reporter.close()
-        elif not (parcel.batch.stamps or oldest or self._replay):
+        elif not (update.batch.stamps or oldest or self._replay):
             reporter.idle()
         due_in_s = oldest.deadline_s - now_s if oldest else math.inf
         return Feedback(fuser.steering(), reporter.take_cuts(), waiting_pts_s, due_in_s)

@@ -1,4 +1,4 @@
-"""When a live camera gives fusion a parcel. It knows neither Ray nor the clock.
+"""When a live camera gives fusion a update. It knows neither Ray nor the clock.
 
 A call costs as much as a mosaic's inference, so a batch waits for its answers and travels with
 them. It goes ahead without them only when a frame's deadline comes, or the next batch does.
@@ -15,7 +15,7 @@ from passerby.video.frames import Frame
 MAX_OPEN = 2
 
 
-class Handover:
+class OpenBatches:
     def __init__(self) -> None:
         self.due_s = math.inf
         """The next deadline, at which fusion must hear even if no answer has come."""
@@ -47,7 +47,7 @@ class Handover:
         self.due_s = min(self.due_s, now_s + min((s.remaining_s for s in batch.stamps), default=0))
 
     def is_due(self, awaited: Container[Question], now_s: float) -> bool:
-        """Whether a parcel would let fusion make a record."""
+        """Whether a update would let fusion make a record."""
         if not self._open:
             return False
         questions = self._open[0][0].questions

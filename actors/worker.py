@@ -20,7 +20,7 @@ from passerby.messages.plan import Plan
 _LIVE_KEYS = {"zones", "lines", "masks", "min_score", "priority"}
 
 
-def crew_family(name: str, plan: Plan) -> str:
+def worker_family(name: str, plan: Plan) -> str:
     camera = plan.topology.cameras[name]
     password = camera.password and camera.password.get_secret_value()
     # The token salts the digest, which shows in Ray's logs.
@@ -33,14 +33,14 @@ def fusion_of(camera_actor: str) -> str:
     return "fusion" + camera_actor.removeprefix("camera")
 
 
-class Crew:
+class CameraWorker:
     def __init__(self, id: str, camera: str | None, on_end: Callable[[], None]) -> None:
         """Takes hold of actors that exist. `id` is the camera actor's name."""
         self.id, self.camera = id, camera
         self.names = {id, fusion_of(id)}
         self.node: str | None = None
         self.started = False
-        """It has asked for orders."""
+        """It has asked for assignment."""
         self.heard = False
         """The hub has had a report from it."""
         self.age_s = self.silent_s = 0.0
@@ -50,7 +50,7 @@ class Crew:
         self.cuts: tuple[Cut, ...] = ()
         """For the latest `camera` event in its time."""
         self.topology = b""
-        """Its latest edit, which goes with its orders."""
+        """Its latest edit, which goes with its assignment."""
         self.warning: str | None = None
         self.failure: PasserbyError | None = None
         self.running = asyncio.create_task(self._run())
@@ -60,15 +60,15 @@ class Crew:
     def spawn(
         cls, camera: str, plan: Plan, node: str, skip: int, on_end: Callable[[], None]
     ) -> Self:
-        name, topology = spawning.new_name(crew_family(camera, plan)), plan.for_camera(camera)
+        name, topology = spawning.new_name(worker_family(camera, plan)), plan.for_camera(camera)
         there = spawning.on_node(node)
         source = spawning.spawn(CameraActor, name, camera, name, topology, plan.replay, **there)
         spawning.spawn(
             FusionActor, fusion_of(name), camera, name, topology, source, plan.replay, skip, **there
         )
-        crew = cls(name, camera, on_end)
-        crew.node = node
-        return crew
+        worker = cls(name, camera, on_end)
+        worker.node = node
+        return worker
 
     def configure(self, plan: Plan) -> None:
         if self.camera is not None:
