@@ -1,29 +1,51 @@
-"""One camera's actor. It works inside fusion's long poll, where Ray costs it least."""
+"""One camera's actor: it decodes frames, and dispatches looks to the pools."""
 
-from actors.runtime import ray_logs
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from actors.runtime import calls, nodes, ray_logs
 from passerby.config.topology import Topology
 from passerby.logs import configure_logs
+from passerby.messages.mode import Mode
+from passerby.messages.reports import Feedback
 from passerby.messages.wire import pack, unpack
+
+if TYPE_CHECKING:
+    from passerby.pipeline.camera import CameraPipeline
 
 
 class CameraActor:
-    def __init__(self, name: str, worker: str, topology: Topology, replay: bool) -> None:
+    def __init__(self, name: str, worker: str, topology: Topology, mode: Mode) -> None:
         configure_logs()
         ray_logs.prune()
-        # Imported here, so that those who only spawn this actor do not load the decoders.
-        from actors.camera_live import watch
-        from actors.camera_replay import play
-        from actors.dispatch import Dispatch
-
-        dispatch = Dispatch(name, worker, replay=replay)
-        self._updates = (play if replay else watch)(name, topology, dispatch)
+        self._pipeline = _pipeline(name, topology, mode)
+        self._poll, self._node = calls.AssignmentPoll(name, worker), nodes.own_address()
 
     def next_update(self, feedback: bytes) -> bytes:
-        """Takes the Feedback on the last CameraUpdate, and runs until there is another.
+        """Takes fusion's feedback on the last update, and runs until there is another."""
+        pipeline = self._pipeline
+        if feedback:
+            pipeline.hear(unpack(feedback, Feedback), time.monotonic())
+        while not (update := pipeline.step(time.monotonic())):
+            if assignment := self._poll.wait(pipeline.wake_s - time.monotonic(), pipeline.awaited):
+                pipeline.assign(assignment, time.monotonic())
+        stats = replace(update.stats, node=self._node, cpu_s=time.process_time())
+        return pack(replace(update, stats=stats))
 
-        When it has been told to stop, or its recording has ended, it gives any warning instead.
-        """
-        try:
-            return pack(self._updates.send(unpack(feedback)))
-        except StopIteration as end:
-            return pack(end.value)
+
+def _pipeline(name: str, topology: Topology, mode: Mode) -> "CameraPipeline":
+    # These are imported here, so that the supervisor need not load the decoders to spawn a camera.
+    from passerby.pipeline.dispatcher import Dispatcher
+    from passerby.pipeline.live import LivePipeline
+    from passerby.pipeline.replay import ReplayPipeline
+    from passerby.video.live import BACKLOG_S, LiveCamera
+    from passerby.video.recording import Recording
+    from passerby.video.ring import PacketRing
+
+    camera, pools = topology.cameras[name], Dispatcher(calls.RayReplicas(), mode)
+    if mode.realtime:
+        source = LiveCamera(camera, name, max(BACKLOG_S, 2 * topology.latency_s))
+        return LivePipeline(source, pools, calls.Viewers(name))
+    ring = PacketRing() if topology.data_dir else None
+    return ReplayPipeline(Recording(camera, ring), pools, ring)

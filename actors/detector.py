@@ -2,9 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+import ray
+
+from actors.runtime import ray_logs
 from passerby.config.detectors import Pool
 from passerby.experts.model_files import Files, unpacked
 from passerby.logs import configure_logs
+from passerby.messages.looks import Look
 from passerby.messages.wire import pack, unpack
 
 if TYPE_CHECKING:
@@ -14,8 +18,13 @@ if TYPE_CHECKING:
 class DetectorActor:
     def __init__(self, pool: Pool) -> None:
         configure_logs()
+        ray_logs.prune()
         self._pool = pool
         self._replica: Replica | None = None
+
+    def node(self) -> str:
+        """Returns where it runs. The call also shows that it still answers."""
+        return str(ray.get_runtime_context().get_node_id())
 
     def load(self, files: Files | None = None) -> bytes:
         """Loads the model and gives its Traits. It raises here, not in the constructor, because
@@ -25,7 +34,7 @@ class DetectorActor:
         return pack(self._loaded().traits)
 
     def look(self, look: bytes) -> bytes:
-        return pack(self._loaded().answer(unpack(look)))
+        return pack(self._loaded().answer(unpack(look, Look)))
 
     def _loaded(self) -> "Replica":
         if self._replica is None:

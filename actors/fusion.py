@@ -1,82 +1,95 @@
-"""One camera's fusion actor. It lives inside one long call, and polls its camera for updates."""
+"""One camera's fusion actor: it joins the pools' answers by timestamp, and reports to the hub."""
 
-import pickle
+import math
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import ray
+from ray.exceptions import RayError
 
 from actors.runtime import calls
 from actors.runtime.calls import Actor, Ref
 from passerby.config.topology import Topology
 from passerby.logs import configure_logs
-from passerby.messages.reports import CameraStats, CameraUpdate, Report
+from passerby.messages.mode import Mode
+from passerby.messages.reports import CameraStats, CameraUpdate, Receipt, Report
+from passerby.messages.wire import pack
 from passerby.pipeline.fuser import Fuser
 from passerby.pipeline.fusion import FusionPipeline
 from passerby.pipeline.reporter import Reporter
 
-RETRY_S = 0.5
+TOPOLOGY_WAIT_S = 0.05
+LAST_WRITE_S = 2.0  # Once a camera has stopped, nobody could send its events again.
 
 
 class FusionActor:
     def __init__(
-        self, name: str, worker: str, topology: Topology, camera: Actor, replay: bool, skip: int
+        self, name: str, worker: str, topology: Topology, mode: Mode, camera: Actor, skip: int
     ) -> None:
-        """`skip` track ids are left to an earlier worker that is out of reach, and may still run."""
+        """`skip` track ids are left to an earlier worker that is cut off, and may still run."""
         configure_logs()
-        self._camera, self._hub, self._replay = camera, ray.get_actor(calls.HUB), replay
-        self._fuser = Fuser(name, topology, _last_track(self._hub, name) + skip + 1)
-        self._reporter = Reporter(name, worker, topology)
+        self._name, self._camera, self._mode = name, camera, mode
+        self._hub, self._supervisor = ray.get_actor(calls.HUB), ray.get_actor(calls.SUPERVISOR)
+        while (last_track := calls.result(self._hub.last_track.remote(name), int)) is None:
+            time.sleep(calls.RETRY_S)  # Without the hub, track ids could be given out twice.
+        self._reporter = Reporter(name, worker)
+        fuser = Fuser(name, topology, last_track + skip + 1)
+        self._pipeline = FusionPipeline(fuser, self._reporter, mode)
+        self._version = 0
+        self._fetching: tuple[Ref, int] | None = None
         self._sent: tuple[Ref, Report] | None = None
-        self._hub_away = self._has_run = False
+        self._reported_s = time.monotonic()
+        self._ending: str | None = None
 
-    def run(self) -> str | None:
-        """Returns when the camera stops, with any warning about its recording. If it fails, so
-        does this. A restarted supervisor calls again, and so learns when the first call has ended.
+    def run(self) -> str:
+        """Returns when the camera has stopped, with any warning about its recording.
+
+        A restarted supervisor calls again, and so learns when the first call has ended.
         """
-        if self._has_run:
-            return None
-        self._has_run = True
-        pipeline, feedback = FusionPipeline(self._fuser, self._reporter, replay=self._replay), None
-        while isinstance(update := calls.next_update(self._camera, feedback), CameraUpdate):
-            if update.topology:
-                self._fuser.topology = pickle.loads(update.topology)
-                self._reporter.configure(self._fuser.topology)
-            feedback = pipeline.take(update, time.monotonic())
-            if update.closing or not self._replay or self._reporter.is_worth_a_call:
-                stats = replace(update.stats, cpu_s=update.stats.cpu_s + time.process_time())
-                self._report(stats, closing=update.closing)
-        return update
+        feedback = b""
+        while self._ending is None:
+            update = calls.message(self._camera.next_update.remote(feedback), CameraUpdate)
+            self._follow_topology(update.version)
+            feedback = pack(self._pipeline.take(update, time.monotonic()))
+            stats = replace(update.stats, cpu_s=update.stats.cpu_s + time.process_time())
+            if update.closing:
+                self._report_everything(stats)
+            elif self._is_report_due() and self._is_answered(self._mode.write_wait_s):
+                self._report(stats, self._mode.write_wait_s)
+            self._ending = stats.health.reason if update.last else None
+        return self._ending
 
-    def _report(self, stats: CameraStats, *, closing: bool) -> None:
-        """Sends all that the reporter holds, unless the last report is still on its way."""
-        while self._settled(wait=closing or self._replay):
-            report = self._reporter.take_report(stats, self._fuser.join.late)
-            self._sent = calls.send_report(self._hub, report), report
-            if not closing or (self._settled(wait=True) and not self._hub_away):
+    def _follow_topology(self, version: int) -> None:
+        if version > self._version and not self._fetching:
+            self._fetching = self._supervisor.topology_for.remote(self._name), version
+        if self._fetching and calls.ready([self._fetching[0]], TOPOLOGY_WAIT_S):
+            (call, version), self._fetching = self._fetching, None
+            with suppress(RayError):  # The supervisor is restarting, and will be asked again.
+                if isinstance(topology := ray.get(call), Topology):
+                    self._pipeline.configure(topology)
+                self._version = version
+
+    def _is_report_due(self) -> bool:
+        waited_s = time.monotonic() - self._reported_s
+        return waited_s >= self._mode.report_every_s or self._reporter.is_filling
+
+    def _report(self, stats: CameraStats, wait_s: float) -> None:
+        report, self._reported_s = self._reporter.take_report(stats, time.time()), time.monotonic()
+        self._sent = self._hub.report.remote(pack(report), wait_s), report
+
+    def _report_everything(self, stats: CameraStats) -> None:
+        while True:
+            self._is_answered(math.inf)
+            self._report(stats, max(self._mode.write_wait_s, LAST_WRITE_S))
+            if self._is_answered(math.inf) and not self._reporter.has_unsent_events:
                 return
-            time.sleep(RETRY_S)
+            time.sleep(calls.RETRY_S)
 
-    def _settled(self, *, wait: bool) -> bool:
-        """Whether the last report is with the hub, or back with the reporter."""
-        if self._sent is None:
-            return True
-        ref, report = self._sent
-        if not calls.ready([ref], None if wait else 0):
-            return False
-        self._sent = None
-        if self._replay:
-            ray.get(ref)  # recorded video must lose nothing, so a failure is the command's
-            return True
-        taken: bool | None = calls.result(ref)
-        if not taken:  # only the report that the hub died with can have been written
-            self._reporter.put_back(report, maybe_written=taken is None and not self._hub_away)
-        self._hub_away = not taken
-        return True
-
-
-def _last_track(hub: Actor, camera: str) -> int:
-    """Waits for the hub, without which track ids could be given out twice."""
-    while (last := calls.result(hub.last_track.remote(camera))) is None:
-        time.sleep(RETRY_S)
-    return int(last)
+    def _is_answered(self, timeout_s: float) -> bool:
+        """Whether the last report's call has ended, within that time."""
+        if self._sent and calls.ready([self._sent[0]], timeout_s):
+            (call, report), self._sent = self._sent, None
+            read = calls.result if self._mode.heals else calls.message
+            self._reporter.acknowledge(report, read(call, Receipt))
+        return self._sent is None

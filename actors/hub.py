@@ -1,14 +1,23 @@
-"""The hub: the one actor that writes files, serves the viewer and tells the outside world."""
+"""The hub: the one actor that writes files, serves the page and tells the outside world."""
 
 import asyncio
 from typing import TYPE_CHECKING
 
+import ray
+from ray.exceptions import RayError
+
+from actors.runtime import calls
+from passerby.config.editing import PlaceChange
+from passerby.errors import PasserbyError
 from passerby.logs import configure_logs
-from passerby.messages.plan import Plan
+from passerby.messages.packets import Packets
+from passerby.messages.plan import Outcome, Plan
+from passerby.messages.reports import Report
+from passerby.messages.supervision import SupervisorNews
 from passerby.messages.wire import pack, unpack
 
 if TYPE_CHECKING:
-    from actors.hub_site import HubSite
+    from passerby.hub.hub import Hub, Server
 
 
 class HubActor:
@@ -16,49 +25,65 @@ class HubActor:
 
     def __init__(self) -> None:
         configure_logs()
-        self._site: HubSite | None = None
+        self._started: Hub | None = None
         self._changing = asyncio.Lock()
 
-    async def apply(self, plan: Plan) -> str | None:
-        """Starts, or takes up an edit. Gives the viewer's address."""
+    async def take_up(self, plan: Plan) -> str | None:
+        """Starts, or takes up an edit. Returns the page's address."""
         async with self._changing:
-            if self._site:
-                await self._site.apply(plan)
+            if self._started:
+                await self._started.take_up(plan)
             else:
-                from actors.hub_site import HubSite  # not in those who spawn it
+                from passerby.hub.hub import Hub  # Those who spawn this actor need not load it.
 
-                site = HubSite(plan)
-                await site.start()
-                self._site = site
-            return self._site.url
+                hub = Hub(plan, _apply)
+                await hub.start(_server(hub) if plan.mode.serves else None)
+                self._started = hub
+            return self._started.url
 
-    async def report(self, report: bytes) -> bytes:
-        """Tells whether it took the report, which it does not until it has started."""
-        if site := self._site:
-            await site.report(unpack(report))
-        return pack(site is not None)
+    async def report(self, report: bytes, wait_s: float) -> bytes:
+        return pack(await self._hub().report(unpack(report, Report), wait_s))
 
     async def play(self, packets: bytes) -> None:
-        if self._site:
-            self._site.play(*unpack(packets))
+        if self._started:
+            self._started.play(unpack(packets, Packets))
 
     async def last_track(self, camera: str) -> bytes:
-        return pack(await self._site.last_track(camera) if self._site else None)
+        return pack(await self._hub().last_track(camera))
 
     async def sync(self, news: bytes) -> bytes:
-        """Takes the supervisor's SupervisorNews; gives HubNews in a second, or when a viewer acts."""
-        return pack(await self._site.sync(unpack(news)) if self._site else None)
+        """Exchanges news with the supervisor. It returns in a second, or when a viewer acts."""
+        return pack(await self._hub().sync(unpack(news, SupervisorNews)))
 
     async def hear(self, news: bytes) -> None:
-        """Takes SupervisorNews that should not wait for the next `sync`."""
-        if self._site:
-            self._site.hear(unpack(news))
+        """Takes news that should not wait for the next `sync`."""
+        if self._started:
+            self._started.hear(unpack(news, SupervisorNews))
 
     async def status(self) -> bytes:
-        return pack(self._site.status() if self._site else None)
+        return pack(self._hub().status())
 
     async def stop(self) -> None:
         async with self._changing:
-            site, self._site = self._site, None
-            if site:
-                await site.stop()
+            hub, self._started = self._started, None
+            if hub:
+                await hub.stop()
+
+    def _hub(self) -> "Hub":
+        if not self._started:
+            raise PasserbyError("The hub is starting.")
+        return self._started
+
+
+def _server(hub: "Hub") -> "Server":
+    from dashboards.server.viewer import Viewer
+
+    return Viewer(hub, hub.plan.token)
+
+
+async def _apply(change: PlaceChange) -> Outcome:
+    try:
+        outcome: Outcome = await ray.get_actor(calls.SUPERVISOR).apply.remote(change)
+    except RayError:
+        return Outcome(0, "The site's supervisor is restarting. Reload the page, and try again.")
+    return outcome

@@ -9,15 +9,16 @@ import structlog
 from ray.exceptions import GetTimeoutError, RayError
 
 from actors.hub import HubActor
-from actors.pool_set import require_gpus
 from actors.runtime import calls, plan_store, ray_logs, spawning
-from actors.runtime.nodes import list_nodes
-from actors.supervisor import Progress, SupervisorActor
-from actors.workers import FAREWELL_S
+from actors.runtime.nodes import list_nodes, own_address
+from actors.supervisor import SupervisorActor
 from passerby.config.topology import MAX_CAMERAS
+from passerby.control.pool_schedule import require_gpus
+from passerby.control.workers import FAREWELL_S
 from passerby.errors import InputError, PasserbyError
 from passerby.messages.plan import Plan
 from passerby.messages.status import SiteStatus
+from passerby.messages.supervision import Progress
 
 STOP_S = FAREWELL_S + 5  # it takes this long only if an actor hangs
 ANSWER_S = 10.0
@@ -33,7 +34,7 @@ class SiteHandle:
     def __init__(self, plan: Plan) -> None:
         nodes = list_nodes(cluster=plan.cluster)
         head = next(node for node in nodes if node.head)
-        if head.address != calls.own_address():
+        if head.address != own_address():
             raise InputError(
                 f"--address: the site's files must be on the head, {head.address}. Run this there."
             )
@@ -42,18 +43,21 @@ class SiteHandle:
             _clear_the_way(plan.topology.name)
         ray_logs.relay_warnings()
         plan_store.save(plan)
-        restarts = 0 if plan.replay else -1
+        restarts = -1 if plan.mode.heals else 0
         options = {"max_restarts": restarts, "max_concurrency": MAX_CALLS}
         options |= spawning.on_node(head.id)
         spawning.spawn(HubActor, calls.HUB, **options)
         self._supervisor = spawning.spawn(SupervisorActor, calls.SUPERVISOR, **options)
-        self._replay = plan.replay
-        self._patience_s = START_S
+        self._mode = plan.mode
+        self._patience_s, self._heard_s = START_S, time.monotonic()
 
     def progress(self, wait_s: float) -> Progress | None:
-        """Waits that long for news. None while the supervisor is restarting."""
+        """Waits that long for news, or returns None while the supervisor is restarting.
+
+        Raises PasserbyError if the site cannot heal.
+        """
         try:
-            timeout_s = None if self._replay else wait_s + self._patience_s
+            timeout_s = calls.limit_s(wait_s + self._patience_s * self._mode.patience)
             progress: Progress = ray.get(
                 self._supervisor.progress.remote(wait_s), timeout=timeout_s
             )
@@ -61,12 +65,16 @@ class SiteHandle:
             log.warning("restarting the supervisor", reason="it stopped answering")
             spawning.kill(calls.SUPERVISOR, restart=True)
         except RayError as error:
-            if self._replay:
-                raise spawning.as_failure(error, "The supervisor") from None
+            if not self._mode.heals:
+                raise calls.as_failure(error, "The supervisor") from None
             time.sleep(wait_s)
         else:
-            self._patience_s = HUNG_S
+            self._patience_s, self._heard_s = HUNG_S, time.monotonic()
+            if progress.fatal:
+                raise progress.fatal
             return progress
+        if time.monotonic() - self._heard_s > START_S:
+            raise PasserbyError("The site has ended, as its supervisor cannot start. See the log.")
         self._patience_s = START_S
         return None
 
@@ -93,17 +101,6 @@ class SiteHandle:
         """Whether a later command's site has this name. Raises ValueError if none has."""
         return bool(ray.get_actor(calls.SUPERVISOR) != self._supervisor)
 
-    def apply(self, plan: Plan) -> None:
-        """Raises PasserbyError, having changed nothing, if a pool does not load."""
-        try:
-            ray.get(self._supervisor.apply.options(max_task_retries=-1).remote(plan))
-        except RayError as error:
-            raise spawning.as_failure(error, "The supervisor") from None
-
-    def refuse(self, reason: str) -> None:
-        """Has the site's status say why an edit was not taken up."""
-        self._supervisor.refuse.options(max_task_retries=-1).remote(reason)
-
 
 @contextmanager
 def running(plan: Plan) -> Iterator[SiteHandle]:
@@ -115,17 +112,15 @@ def running(plan: Plan) -> Iterator[SiteHandle]:
 
 
 def namespaces() -> set[str]:
-    """Those of the cluster that have named actors."""
+    """Returns the cluster's namespaces that have named actors."""
     return {actor["namespace"] for actor in ray.util.list_named_actors(all_namespaces=True)}
 
 
 def status(namespace: str | None = None) -> SiteStatus:
     with suppress(RayError, ValueError):
         hub = ray.get_actor(calls.HUB, namespace)
-        found: SiteStatus | None = calls.message(hub.status.remote(), ANSWER_S)
-        if found:
-            return found
-    raise PasserbyError("The site's hub is starting. Try again in a few seconds.")
+        return calls.message(hub.status.remote(), SiteStatus, ANSWER_S)
+    raise PasserbyError("The site's hub is starting. Try again in a few seconds, or see the log.")
 
 
 def stop(namespace: str | None = None) -> None:
@@ -146,7 +141,7 @@ def _clear_the_way(name: str) -> None:
     with suppress(RayError, ValueError):
         time.sleep(ATTENDED_S)
         supervisor = ray.get_actor(calls.SUPERVISOR)
-        if calls.message(supervisor.unattended_s.remote(), ANSWER_S) < ATTENDED_S - 2:
+        if calls.message(supervisor.unattended_s.remote(), float, ANSWER_S) < ATTENDED_S - 2:
             raise InputError(
                 f"name: the site {name} is running on this cluster. Save its topology to change "
                 "it, end it with `passerby stop`, or give this one another name."

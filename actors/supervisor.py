@@ -1,50 +1,40 @@
-"""The supervisor makes the running actors match the plan. No frame passes through it."""
+"""The supervisor owns the topology, and makes the running actors match it. It sees no frame."""
 
 import asyncio
-from collections import Counter
+import os
+import time
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 
 import ray
 import structlog
+from ray.exceptions import RayError
 
+from actors.executor import Executor
 from actors.hub_link import HubLink
-from actors.pool_set import PoolSet
 from actors.runtime import calls, plan_store, spawning
-from actors.runtime.nodes import list_nodes
-from actors.workers import FAREWELL_S, CameraWorkers
-from passerby.control.placement import Node
-from passerby.control.sharing import Sharing
+from passerby.config.editing import PlaceChange
+from passerby.config.topology import Topology
+from passerby.control.configuration import Configuration
+from passerby.control.desired import Desired
+from passerby.control.pool_schedule import require_gpus
+from passerby.control.reconciler import MAX_TICK_S, STOP, Reconciler
+from passerby.control.replicas import LOAD_S
+from passerby.control.workers import FAREWELL_S
 from passerby.errors import PasserbyError
 from passerby.logs import configure_logs
 from passerby.messages.assignment import Assignment
-from passerby.messages.plan import Plan
-from passerby.messages.status import NodeStatus
-from passerby.messages.supervision import HubNews, SupervisorNews
+from passerby.messages.plan import Outcome, Plan
+from passerby.messages.supervision import Progress, SupervisorNews
 from passerby.messages.wire import pack, unpack
+from passerby.tasks import Notices, keep_running
 
 POLL_S = 60.0
-ROUND_S = 1.5  # unless the hub, which reports every second, or an actor has news sooner
-MAX_TICK_S = 1.5  # a longer gap between reports is the hub's or the machine's, not a camera's
+ROUND_S = 1.5  # The hub, which reports every second, or an actor usually has news sooner.
 ABANDONED_S = 15.0
-STOP = Assignment({}, 1.0, stop=True)
 
 log = structlog.get_logger()
-
-
-@dataclass(frozen=True)
-class Progress:
-    """What the command that started the site is told."""
-
-    url: str | None
-    ready: bool
-    """The hub is up, and every model is loaded."""
-    failure: PasserbyError | None
-    finished: bool
-    """Every recording of a replay has ended, or the site has been stopped."""
-    records: int
-    warnings: tuple[str, ...]
-    problems: tuple[str, ...]
 
 
 class SupervisorActor:
@@ -52,65 +42,54 @@ class SupervisorActor:
 
     async def __init__(self) -> None:  # type: ignore[misc]
         configure_logs()
-        self._plan, alive = plan_store.load(), set(ray.util.list_named_actors())
+        plan = plan_store.load()
+        os.environ.update(plan.environment)
         self._news, self._round = asyncio.Event(), asyncio.Event()
-        self._hub = HubLink()
-        self._pools = PoolSet(self._plan, alive, self._news.set)
-        self._workers = CameraWorkers(self._plan, alive, self._news.set)
-        self._sharing = Sharing()
-        self._nodes: list[Node] = []
-        self._serving: list[set[str]] = []
-        self._demand: HubNews | None = None
+        self._configuration = Configuration(plan, self._load_pools, self._publish)
+        self._desired = Desired(plan)
+        self._edit: Desired | None = None
+        self._reconciler, self._executor = Reconciler(self._desired), Executor(self._news.set)
+        self._hub, self._notices = HubLink(), Notices()
         self._unattended_s = 0.0
         self._stopping = False
-        self._tasks = [asyncio.create_task(loop()) for loop in (self._supervise, self._follow_hub)]
+        self._reconcile()
+        loops = self._supervise, self._follow_hub, self._configuration.follow_file
+        self._tasks = [keep_running(loop, self._notices) for loop in loops]
 
-    async def apply(self, plan: Plan) -> None:
-        """Takes up an edit once its new pools have loaded. If one fails, nothing changes."""
-        await self._pools.change_to(plan)
-        if not self._stopping:
-            plan_store.save(plan)
-            self._plan = plan
-            self._workers.apply(plan)
-            self._reconcile()
+    async def apply(self, change: PlaceChange) -> Outcome:
+        """Saves and takes up a change from the page. The hub has it by the time of the answer."""
+        outcome = await self._configuration.apply(change)
+        with suppress(RayError):
+            await self._hub.give(self._desired.plan)
+        return outcome
 
-    async def refuse(self, reason: str) -> None:
-        if not self._stopping:
-            self._plan = self._plan.refused(reason)
-            plan_store.save(self._plan)
+    async def topology_for(self, camera: str) -> Topology | None:
+        plan = self._desired.plan
+        return plan.for_camera(camera) if camera in plan.topology.cameras else None
 
     async def assignment(self, camera: str, worker: str, node: str, known: bytes) -> bytes:
-        """A camera's long poll: returns when its assignment differ from those that it knows."""
-        if (held := self._workers.active.get(camera)) and held.id == worker and not held.started:
-            held.node, held.started = node, True
+        """A camera's long poll. It returns when the assignment differs from the one it knows."""
+        if (held := self._reconciler.workers.active.get(camera)) and not held.started:
+            self._executor.observed.located[worker] = node
             self._news.set()
-        current: Assignment = unpack(known)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(POLL_S):
-                while (
-                    current.stop
-                    or (assignment := self._assignment(camera, worker) or current) == current
-                ):
-                    await self._round.wait()
-                return pack(assignment)
-        return known
+        before = unpack(known, Assignment)
+
+        def current() -> Assignment:
+            stops = self._stopping or before.stop
+            return STOP if stops else self._reconciler.assignment(camera, worker) or before
+
+        await self._until(lambda: current() != before, POLL_S)
+        return pack(current())
 
     async def progress(self, wait_s: float) -> Progress:
         """Waits that long for news. The call also tells that the site's command is there."""
         self._unattended_s = 0.0
         with suppress(TimeoutError):
             await asyncio.wait_for(self._round.wait(), wait_s)
-        pools, ended = self._pools.current.values(), self._workers.finished.values()
-        failures = [self._hub.failure, *(p.failure for p in pools), *(c.failure for c in ended)]
-        return Progress(
-            self._hub.url,
-            self._demand is not None and all(pool.traits for pool in pools),
-            next(filter(None, failures), None),
-            finished=self._stopping or len(ended) == len(self._plan.topology.cameras),
-            records=self._demand.records if self._demand else 0,
-            warnings=tuple(worker.warning for worker in ended if worker.warning),
-            problems=self._problems(),
-        )
+        own, hub = self._reconciler.progress(), self._hub
+        failure, fatal = hub.failure or own.failure, hub.fatal or own.fatal
+        finished = own.finished or self._stopping
+        return replace(own, url=hub.url, failure=failure, fatal=fatal, finished=finished)
 
     async def unattended_s(self) -> bytes:
         return pack(self._unattended_s)
@@ -121,79 +100,76 @@ class SupervisorActor:
         for task in self._tasks:
             task.cancel()
         self._end_round()
-        running = [worker.running for worker in self._workers.everyone if worker.started]
-        if running and (late := (await asyncio.wait(running, timeout=FAREWELL_S))[1]):
+        running = {w.name for w in self._reconciler.workers.everyone if w.started}
+        deadline_s = time.monotonic() + FAREWELL_S
+        while (late := running - self._executor.observed.ended.keys()) and (
+            time.monotonic() < deadline_s
+        ):
+            await asyncio.sleep(0.02)
+        if late:
             log.warning("cameras did not finish, so their last clips are lost", count=len(late))
         await self._hub.stop()
 
+    async def _load_pools(self, plan: Plan) -> None:
+        """Loads an edit's new pools while the old ones serve. Raises if one fails."""
+        require_gpus(plan, self._reconciler.nodes)
+        edit = self._edit = Desired(plan)
+        try:
+            self._reconcile()
+            if not await self._until(lambda: self._reconciler.has_loaded(edit), LOAD_S):
+                raise PasserbyError(f"No node had room to load its pools in {LOAD_S:g} s.")
+        finally:
+            self._edit = None
+
+    def _publish(self, plan: Plan) -> None:
+        if not self._stopping:
+            plan_store.save(plan)
+            is_edit = plan.version != self._desired.plan.version
+            self._desired = Desired(plan) if is_edit else self._desired
+            self._desired.plan = plan
+            self._reconcile()
+
     async def _supervise(self) -> None:
         while True:
-            self._news.clear()
-            try:
-                self._reconcile()
-            except Exception:
-                log.exception("cannot supervise")
-            await asyncio.sleep(0.02)  # news comes in bursts
+            await asyncio.sleep(0.02)  # News comes in bursts.
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._news.wait(), ROUND_S)
+            self._reconcile()
 
     def _reconcile(self) -> None:
-        plan, workers, alive = self._plan, self._workers, set(ray.util.list_named_actors())
-        if plan.cluster or not self._nodes:
-            self._nodes = list_nodes(cluster=plan.cluster)
-        workers.reconcile(alive, self._nodes, self._demand.paused if self._demand else ())
-        cameras = {name: worker.node for name, worker in workers.active.items()}
-        sound = [node for node in self._nodes if node.id not in workers.suspect_nodes]
-        self._pools.reconcile(alive, sound, cameras)
-        held = self._pools.names.union(*(worker.names for worker in workers.everyone))
-        for name in alive - held - {calls.HUB, calls.SUPERVISOR}:
-            spawning.kill(name)
-        serving = [set(pool.serving) for pool in self._pools.current.values()]
-        if serving != self._serving:  # or a camera would be live before its pool showed a replica
-            self._serving = serving
-            self._hub.tell(self._supervision())
+        self._news.clear()
+        plan, reconciler = self._desired.plan, self._reconciler
+        observed = self._executor.observe(plan)
+        actions = reconciler.reconcile(self._desired, observed, time.monotonic(), self._edit)
+        self._executor.carry_out(actions, plan)
+        if observed.loaded:  # A camera must not be live before its pool shows a replica.
+            self._hub.tell(self._own_news())
         self._end_round()
 
     def _end_round(self) -> None:
         self._round.set()
         self._round = asyncio.Event()
 
+    async def _until(self, is_met: Callable[[], bool], timeout_s: float) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout_s):
+                while not is_met():
+                    await self._round.wait()
+                return True
+        return False
+
     async def _follow_hub(self) -> None:
-        owned = self._plan.cluster and not self._plan.detached
+        owned = self._desired.plan.cluster and not self._desired.plan.detached
         while not (owned and self._unattended_s > ABANDONED_S):
-            try:
-                await self._sync()
-            except Exception:
-                log.exception("cannot follow the hub")
-                await asyncio.sleep(ROUND_S)
+            news = await self._hub.sync(self._desired.plan, self._own_news())
+            self._unattended_s += min(news.elapsed_s, MAX_TICK_S) if news else calls.RETRY_S
+            self._executor.observed.news += [news] if news else []
+            self._news.set()
         self._leaving = asyncio.create_task(self._remove_site())
 
-    async def _sync(self) -> None:
-        demand = await self._hub.sync(self._plan, self._supervision())
-        self._news.set()
-        self._unattended_s += min(demand.elapsed_s, MAX_TICK_S) if demand else 0.5
-        if demand:
-            self._demand = demand
-            for camera in demand.cuts.keys() & self._workers.active.keys():
-                self._workers.active[camera].cuts = demand.cuts[camera]
-            if demand.elapsed_s:
-                self._measure(demand)
-
-    def _measure(self, demand: HubNews) -> None:
-        if self._pools.can_detect:
-            self._workers.hear(demand.work, min(demand.elapsed_s, MAX_TICK_S))
-        self._pools.measure(demand.work, demand.elapsed_s)
-        if self._plan.replay:
-            return
-        replicas = {pool.name: len(pool.serving) for pool in self._pools.always}
-        hosts = {worker.node for worker in self._workers.active.values()}
-        cores = sum(max(node.cpus, 1) for node in self._nodes if node.id in hosts)
-        before = self._sharing.level
-        self._sharing.measure(self._plan.topology, demand.work, demand.elapsed_s, replicas, cores)
-        if before is None and self._sharing.level is not None:
-            log.warning("overloaded, so cameras lose frame rate")
-        elif before is not None and self._sharing.level is None:
-            log.info("no longer overloaded")
+    def _own_news(self) -> SupervisorNews:
+        news = self._reconciler.news()
+        return replace(news, problems=(*news.problems, *self._notices))
 
     async def _remove_site(self) -> None:
         log.warning("stopping the site, whose command is gone")
@@ -202,49 +178,3 @@ class SupervisorActor:
         plan_store.forget()
         for name in sorted(ray.util.list_named_actors(), key=lambda n: n == calls.SUPERVISOR):
             spawning.kill(name)
-
-    def _supervision(self) -> SupervisorNews:
-        workers, pools = self._workers, self._pools.current
-        cameras = Counter(worker.node for worker in workers.active.values())
-        replicas = Counter(node for pool in pools.values() for node in pool.serving.values())
-        return SupervisorNews(
-            {name: pool.status() for name, pool in pools.items()},
-            dict(workers.restarts),
-            workers.unplaced,
-            {name: worker.id for name, worker in workers.active.items() if not worker.heard},
-            tuple(worker.id for worker in workers.retiring),
-            tuple(
-                NodeStatus(n.address, n.cpus, cameras[n.id], replicas[n.id]) for n in self._nodes
-            ),
-            self._problems(),
-        )
-
-    def _problems(self) -> tuple[str, ...]:
-        level, scarce = self._sharing.level, self._sharing.scarce
-        pools = self._pools.current.items()
-        problems = [pool.problem(level is not None and name == scarce) for name, pool in pools]
-        if level is not None:
-            held = (
-                f"Overloaded: busy cameras get {level:.2g} frames a second, times their priority."
-            )
-            cause = "" if scarce else " Their nodes' CPU is short. Add a node, or lower detect_fps."
-            problems.append(held + cause)
-        if not any(node.cpus for node in self._nodes):
-            problems.append("No node with a CPU has joined the cluster. Start a worker.")
-        return tuple(filter(None, problems))
-
-    def _assignment(self, camera: str, worker: str) -> Assignment | None:
-        """None until there is something to go by: a file must not play to nobody."""
-        topology, demand, held = self._plan.topology, self._demand, self._workers.active.get(camera)
-        if self._stopping or not held or held.id != worker:
-            return STOP
-        if demand is None or camera in demand.paused or not self._pools.can_detect:
-            return None
-        return Assignment(
-            self._pools.routes(camera),
-            topology.latency_s,
-            self._sharing.max_fps(topology, camera),
-            demand.watched.get(camera, ()),
-            held.cuts,
-            held.topology,
-        )

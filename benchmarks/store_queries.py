@@ -25,6 +25,7 @@ from dashboards.server.viewer import Viewer
 from passerby.config.topology import Topology
 from passerby.hub.events import SiteEvents
 from passerby.messages.events import Event, event_id
+from passerby.messages.mode import LIVE
 from passerby.storage.folder import Folder
 from passerby.storage.heat import COLUMNS, HOUR_S, ROWS, save_heat
 from passerby.storage.schema import DATABASE
@@ -98,7 +99,7 @@ def fill(path: Path, count: int, cameras: int) -> None:
 
 async def measure(path: Path) -> float:
     topology = Topology(cameras={"camera-0": "sim://empty"}, data_dir=path, viewer={"port": 0})
-    events = SiteEvents(topology, live=True)
+    events = SiteEvents(topology, LIVE)
     await events.start()
     viewer = Viewer(SimpleNamespace(topology=topology, events=events, watch=lambda _: None), TOKEN)
     url, slowest_ms = await viewer.start(), 0.0

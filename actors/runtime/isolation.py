@@ -58,14 +58,12 @@ def local_environment(home: Path) -> dict[str, str]:
     """Prepares an empty private folder as the home of a local Ray, and gives its variables."""
     # Ray asks cloud metadata addresses who it is, unless this file is in its home.
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
-    token = home / "ray-token"
-    token.write_text(secrets.token_hex(32))
     return {
         **EVERYWHERE,
         **FRUGAL,
         "HOME": str(home),
         "PYTHONUSERBASE": site.getuserbase(),
-        "RAY_AUTH_TOKEN_PATH": str(token),
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),  # In a file, a cleaner of /tmp could remove it.
         # Otherwise Ray finds its address by way of a public DNS server, and listens on the LAN.
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     }

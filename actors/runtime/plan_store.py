@@ -1,30 +1,28 @@
-"""Keeps a site's current plan in the head's memory, where it outlives every actor."""
+"""Keeps a site's current plan where a restarted supervisor finds it."""
 
 import pickle
 
 import ray
-from ray.experimental import internal_kv
 
+from actors.runtime import private
 from passerby.messages.plan import Plan
-
-_NAMESPACE = "passerby"
 
 
 def save(plan: Plan) -> None:
-    internal_kv._internal_kv_put(_key(), pickle.dumps(plan), namespace=_NAMESPACE)
+    private.put(_key(), pickle.dumps(plan))
 
 
 def load() -> Plan:
-    plan: Plan = pickle.loads(internal_kv._internal_kv_get(_key(), namespace=_NAMESPACE))
+    plan: Plan = pickle.loads(private.get(_key()) or b"")
     return plan
 
 
 def exists() -> bool:
-    return bool(internal_kv._internal_kv_exists(_key(), namespace=_NAMESPACE))
+    return private.get(_key()) is not None
 
 
 def forget(site: str | None = None) -> None:
-    internal_kv._internal_kv_del(site or _key(), namespace=_NAMESPACE)
+    private.put(site or _key(), None)
 
 
 def _key() -> str:

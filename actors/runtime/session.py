@@ -4,7 +4,6 @@ import logging
 import os
 import signal
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
@@ -13,25 +12,23 @@ from typing import Any
 import psutil
 
 from actors.runtime import isolation
+from actors.runtime.scratch import scratch_folder
 from passerby import logs
 from passerby.errors import PasserbyError
 
 OBJECT_STORE_BYTES = 256 << 20  # only clips and large looks pass through it
-MAX_FOLDER_CHARS = 20  # Ray's sockets lie under this folder, and a socket's path is short
 
 
 @contextmanager
 def ray_runtime(namespace: str, address: str | None = None) -> Iterator[None]:
     """Within this, Ray is connected, and Ctrl-C and SIGTERM both raise KeyboardInterrupt."""
     interrupt_once()
-    folder = tempfile.gettempdir()
-    folder = folder if len(folder) <= MAX_FOLDER_CHARS else "/tmp"
-    with tempfile.TemporaryDirectory(prefix="pby-", dir=folder, ignore_cleanup_errors=True) as home:
+    with scratch_folder() as home:
         before = set(psutil.Process().children(recursive=True))
         try:
             # Ray puts the current folder on its workers' path, ahead of Passerby's own modules.
             with chdir(home):
-                _connect(Path(home), namespace, address)
+                _connect(home, namespace, address)
             interrupt_once()  # Ray installs a handler of its own
             yield
         finally:
@@ -63,7 +60,6 @@ def _connect(home: Path, namespace: str, address: str | None) -> None:
     if address:
         os.environ.update(isolation.EVERYWHERE)
     else:
-        os.environ.pop("RAY_AUTH_TOKEN", None)
         os.environ.update(isolation.local_environment(home))
         options |= {
             "include_dashboard": False,
@@ -73,23 +69,16 @@ def _connect(home: Path, namespace: str, address: str | None) -> None:
         }
     import ray
 
+    from actors.runtime import private
+
     if not address:
-        _leave_out_cluster_services()
+        private.leave_out_cluster_services()
     try:
         ray.init(address or "local", **options)
     except ConnectionError as error:
         raise PasserbyError(f"--address: {error} Check that the cluster is up.") from None
     finally:
         os.environ["HOME"] = own_home
-
-
-def _leave_out_cluster_services() -> None:
-    """A lone machine has no use for the autoscaler's monitor, nor for the dashboard's process,
-    which Ray starts for its statistics even when it is turned off. `ray.init` has no setting."""
-    from ray._private.node import Node
-
-    for starter in ("start_monitor", "start_api_server"):
-        setattr(Node, starter, lambda *_, **__: None)
 
 
 def _disconnect(before: set[psutil.Process]) -> None:

@@ -1,10 +1,12 @@
 """What the viewer needs from the running site."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from passerby.config.editing import PlaceChange
 from passerby.config.topology import Topology
+from passerby.messages.plan import Outcome
 from passerby.messages.status import SiteStatus
 
 if TYPE_CHECKING:
@@ -24,6 +26,11 @@ class Site(Protocol):
 
     @property
     def events(self) -> "SiteEvents": ...
+
+    @property
+    def apply(self) -> Callable[[PlaceChange], Awaitable[Outcome]]:
+        """Saves a change in the topology's file. Unless it is refused, `topology` then has it."""
+        ...
 
     def status(self) -> SiteStatus: ...
 

@@ -49,6 +49,8 @@ class Choice:
     still: bool
     """Nothing has changed since the last look."""
     shapes: Image | None = None
+    new_scene: bool = False
+    max_memory_s: float = math.inf
 
 
 class Attention:
@@ -66,13 +68,18 @@ class Attention:
 
     def steer(self, steering: Steering) -> None:
         self._steering = steering
-        self._owed |= steering.blind
         tracks = {person.track for person in steering.known}
         self._checked_s = {track: at for track, at in self._checked_s.items() if track in tracks}
 
     def look_again(self) -> None:
         """Makes the next look a whole-frame one."""
         self._owed = True
+
+    def overlook(self, chosen: Sequence[Crop], shown: Sequence[Crop]) -> None:
+        """Only some of the chosen crops were shown, so what is in the others is chosen again."""
+        if self._scene:
+            self._scene.background.forget(crop.region for crop in chosen)
+            self._scene.background.looked_at(crop.region for crop in shown)
 
     def choose(self, frames: Sequence[Frame]) -> list[Choice]:
         """The crops of each frame of a batch, which from now on count as seen.
@@ -96,9 +103,11 @@ class Attention:
     def _choose(self, frame: Frame, newest: bool) -> Choice:
         size, pts_s = (frame.picture.width, frame.picture.height), frame.pts_s
         if frame.alone:
-            return Choice(_usual(size) + _quarters(size), as_boxes(()), still=False)
-        if self._scene is None or self._scene.background.size != size:
+            crops = _usual(size) + _quarters(size)
+            return Choice(crops, as_boxes(()), still=False, new_scene=True, max_memory_s=0)
+        if new := self._scene is None or self._scene.background.size != size:
             self._scene, self._steering, self._owed = _Scene(frame), Steering(), True
+        assert self._scene is not None
         background = self._scene.background
         settled = (person.box for person in self._steering.known if person.settled)
         changes = background.update(frame.picture, pts_s, settled)
@@ -114,7 +123,7 @@ class Attention:
         # A sweep is slow, so it waits for a batch's newest frame, which has the latest deadline.
         every_s = (OVERLOADED_SWEEP_S if self.overloaded else SWEEP_S) if newest else math.inf
         crops = crops + self._scene.sweep(pts_s, every_s * self._pace)
-        return Choice(crops, changes, not crops, background.shapes() if len(changes) else None)
+        return Choice(crops, changes, not crops, background.shapes() if len(changes) else None, new)
 
     def _everything(self, size: Size) -> list[Crop]:
         """A whole-frame look. Where the people are small, it is made at their scale."""

@@ -65,6 +65,11 @@ class Background:
         for cells in map(self._cells_of, regions):
             self._seen[cells] = self._now[cells]
 
+    def forget(self, regions: Iterable[Region]) -> None:
+        """Takes whatever stands out in those parts as not yet seen."""
+        for cells in map(self._cells_of, regions):
+            self._seen[cells] = self._scene[cells]
+
     def _cells_of(self, box: Box) -> tuple[slice, slice]:
         (x, y, width, height), (across, down) = box, self._cell_px[:2].tolist()
         rows = slice(max(int(y / down), 0), max(math.ceil((y + height) / down), 0))

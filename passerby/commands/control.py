@@ -56,7 +56,7 @@ class ControlSocket:
         try:
             if self.status:
                 return asdict(self.status())
-        except PasserbyError as error:
+        except Exception as error:  # This thread must stay, or the site could not be stopped.
             return {"error": str(error)}
         return {"error": "The site is starting. Try again in a few seconds."}
 

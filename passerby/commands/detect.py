@@ -4,18 +4,20 @@ import secrets
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 from rich import progress as bars
 from rich.console import Console
 
+from actors.runtime.scratch import scratch_folder
 from actors.runtime.session import ray_runtime
 from passerby.commands.detecting import MOT_MIN_SCORE, expected_frames, summary, with_options
-from passerby.commands.preparing import prepared, writable
+from passerby.commands.preparing import writable
 from passerby.config.loading import topology_for, topology_path
 from passerby.errors import InputError
+from passerby.experts.store import with_model_files
 from passerby.logs import configure_logs
+from passerby.messages.mode import REPLAY
 from passerby.messages.plan import Output, Plan
 
 
@@ -39,18 +41,16 @@ def detect(
         min_score = MOT_MIN_SCORE if min_score is None else min_score
     topology = with_options(topology, detect_fps, models, replicas, every_frame=format == "mot")
     total = expected_frames(topology)
-    topology = prepared(topology)
+    topology = with_model_files(topology)
     out = writable(out, "--out", topology, path)
     annotate = annotate and writable(annotate, "--annotate", topology, path)
     if annotate == out:
         raise InputError("--annotate and --out name the same file. Give each its own.")
     configure_logs()
-    with TemporaryDirectory(prefix="passerby-") as scratch:
+    with scratch_folder() as scratch:
         # The summary and the drawing need tracks and cameras, whatever the format of --out.
-        shown = Output(
-            Path(scratch) / "records.jsonl", "jsonl", None if format == "mot" else min_score
-        )
-        plan = Plan(topology, (Output(out, format, min_score), shown), replay=True)
+        shown = Output(scratch / "records.jsonl", "jsonl", None if format == "mot" else min_score)
+        plan = Plan(topology, (Output(out, format, min_score), shown), REPLAY)
         warnings = _replay(plan, total, console)
         if annotate:
             from passerby.commands.annotating import annotate_video

@@ -1,8 +1,9 @@
 """`passerby events`."""
 
+import sqlite3
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import datetime, timedelta, tzinfo
 from itertools import islice
 from pathlib import Path
@@ -15,7 +16,7 @@ from rich.text import Text
 
 from passerby.config.loading import DEFAULT_PATH, load_outline
 from passerby.config.topology import Topology
-from passerby.errors import InputError
+from passerby.errors import InputError, PasserbyError
 from passerby.storage.export import export
 from passerby.storage.queries import EventLog, Filter, Stored
 from passerby.storage.schema import DATABASE
@@ -50,7 +51,7 @@ def events(
     time_zone = ZoneInfo(site.time_zone) if site.time_zone else None
     span = read_time("--since", since, time_zone), read_time("--until", until, time_zone, end=True)
     wanted = Filter(list(cameras) or None, kinds, zone, *span, starred)
-    with closing(EventLog(data_dir_for(site, topology))) as log:
+    with _opened(data_dir_for(site, topology)) as log:
         places = [
             name for camera in site.cameras.values() for name in (*camera.zones, *camera.lines)
         ]
@@ -66,6 +67,18 @@ def events(
         while batch := list(islice(rows, 1000)):
             sys.stdout.buffer.write(export(batch, format, time_zone, header=False).encode())
         sys.stdout.buffer.flush()
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[EventLog]:
+    try:
+        with closing(EventLog(folder)) as log:
+            yield log
+    except sqlite3.DatabaseError as error:
+        raise PasserbyError(
+            f"{folder}: the events cannot be read ({error}). If the database is damaged, run the "
+            "site and open its history, which repairs it, or restore a backup."
+        ) from None
 
 
 def _site(path: Path | None) -> Topology:

@@ -1,17 +1,10 @@
-"""Checks that `run` and `detect` make before Ray starts, while a mistake is still cheap."""
+"""Checks the outputs of `run` and `detect` before Ray starts, while a mistake is still cheap."""
 
 import os
 from pathlib import Path
 
 from passerby.config.topology import Topology
 from passerby.errors import InputError
-from passerby.experts.store import fetch
-
-
-def prepared(topology: Topology) -> Topology:
-    """The topology with every model's file on this machine."""
-    detectors = {name: fetch(spec) for name, spec in topology.detectors.items()}
-    return topology.model_copy(update={"detectors": detectors})
 
 
 def writable(path: Path, option: str, topology: Topology, topology_path: Path | None) -> Path:

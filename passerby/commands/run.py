@@ -1,6 +1,7 @@
 """`passerby run`: a live site."""
 
 import math
+import os
 import socket
 import sys
 import time
@@ -16,14 +17,14 @@ import structlog
 from actors.runtime.session import interrupt_once, ray_runtime
 from passerby.commands import detaching
 from passerby.commands.control import ControlSocket
-from passerby.commands.edits import Edits
 from passerby.commands.node import has_autoscaler
-from passerby.commands.preparing import prepared, writable
+from passerby.commands.preparing import writable
 from passerby.commands.remote import NAMESPACE, require_reachable
 from passerby.commands.state import site_file, site_token
-from passerby.config.loading import topology_for, topology_path
+from passerby.config.loading import file_stamp, topology_for, topology_path
 from passerby.config.topology import Topology
 from passerby.errors import PasserbyError
+from passerby.experts.store import with_model_files
 from passerby.logs import configure_logs
 from passerby.messages.plan import Output, Plan
 from passerby.storage.store import data_dir_for
@@ -47,21 +48,25 @@ def run(
     detach: bool = False,
 ) -> None:
     path = topology_path(arguments)
-    edits, written = Edits(path) if path else None, topology_for(arguments)
+    stamp = file_stamp(path) if path else None  # First, so that no edit falls in between.
+    written = topology_for(arguments)
     if address:
         require_reachable(address)
-    topology = _settled(prepared(written), path, port)
+    topology = _settled(with_model_files(written), path, port)
     token, token_path = site_token(topology.name)
     plan = Plan(
         topology,
         (Output(writable(out, "--out", topology, path)),) if out else (),
         topology_path=path and path.absolute(),
+        file_stamp=stamp,
+        written=written,
+        environment={k: value for k, value in os.environ.items() if not k.startswith("RAY_")},
         token=token,
         cluster=bool(address),
         elastic=bool(address) and has_autoscaler(),
         detached=detach,
     )
-    serve = partial(_serve, plan, address, duration_s or math.inf, edits, written)
+    serve = partial(_serve, plan, address, duration_s or math.inf)
     if detach:
         log_path = site_file("logs", topology.name, ".log")
         _announce(plan, token_path, detaching.detach(serve, log_path))
@@ -84,8 +89,6 @@ def _serve(
     plan: Plan,
     address: str | None,
     duration_s: float,
-    edits: Edits | None,
-    written: Topology,
     announce: Callable[[str], None],
 ) -> None:
     configure_logs()
@@ -99,8 +102,6 @@ def _serve(
         control.status = sites.status
         if not (url := _await_start(site)):
             return
-        if edits:
-            stack.enter_context(edits.followed(plan, written, site))
         announce(url)
         until_s = time.monotonic() + duration_s
         while (left_s := until_s - time.monotonic()) > 0 and not site.has_stopped(site.progress(0)):

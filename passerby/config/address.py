@@ -2,9 +2,12 @@
 
 import re
 from ipaddress import ip_address
+from os.path import lexists
 from pathlib import Path
 from typing import Literal
 from urllib.parse import parse_qsl, quote
+
+from passerby.config.section import resolve
 
 Kind = Literal["network", "webcam", "simulated", "file"]
 
@@ -52,13 +55,13 @@ def normalise(source: str, folder: Path) -> str:
     source = source.strip()
     if not source or not source.isprintable():
         raise ValueError("is empty, or has a line break or control character in it")
-    if source.isdecimal() and not (folder / source).exists():
+    if source.isdecimal() and not resolve(source, folder).exists():
         return f"webcam://{int(source)}"
     url = _URL.fullmatch(source.removeprefix("file://"))
     if not url:
-        if _MISTYPED_URL.match(source.removeprefix("file://")) and not (folder / source).exists():
+        if _MISTYPED_URL.match(source.removeprefix("file://")) and not lexists(folder / source):
             raise ValueError("looks like an address, which must start with rtsp:// or http://")
-        return str(folder / Path(source.removeprefix("file://")).expanduser())
+        return str(resolve(source.removeprefix("file://"), folder))
     source = url[1].lower() + source[len(url[1]) :]
     if kind(source) == "simulated":
         simulation(source)

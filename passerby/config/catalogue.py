@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from passerby.config.section import resolve
 from passerby.errors import InputError
 
 
@@ -68,7 +69,10 @@ def kind_of(model: str, folder: Path = Path()) -> Kind:
         return "catalogue"
     if _CLASS.fullmatch(model):
         return "class"
-    path = folder / Path(model).expanduser()
+    try:
+        path = resolve(model, folder)
+    except ValueError as error:
+        raise InputError(f"model: it {error}.") from None
     if model and (path.exists() or path.suffix in (".onnx", ".pt", ".pth")):
         return "path"
     if canonical(model) in CATALOGUE:

@@ -6,16 +6,14 @@ import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
 from passerby.config import splice
-from passerby.config.cameras import Camera
 from passerby.config.loading import load_topology
 from passerby.config.places import Line, Mask, Zone
 from passerby.config.section import Name, Section
-from passerby.config.topology import Topology
 from passerby.errors import InputError
 
 
@@ -27,7 +25,12 @@ class PlaceEdits(Section):
     masks: dict[Name, Mask | None] = Field({}, max_length=200)
 
 
-def save_places(path: Path, camera: str, edits: PlaceEdits) -> Camera:
+class PlaceChange(NamedTuple):
+    camera: str
+    edits: PlaceEdits
+
+
+def save_places(path: Path, camera: str, edits: PlaceEdits) -> None:
     """Replaces the file in one step, once the new text is seen to mean just what was asked."""
     path = path.resolve()
     before = load_topology(path)
@@ -50,21 +53,20 @@ def save_places(path: Path, camera: str, edits: PlaceEdits) -> Camera:
     data = (text.replace("\n", "\r\n") if b"\r\n" in original else text).encode()
     bom = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
     try:
-        after = _replace_if(path, bom + data, expected)
+        is_saved = _replace_if(path, bom + data, expected)
     except OSError as error:
         raise InputError(
             f"{path}: it cannot be replaced ({error.strerror}). Make it and its folder writable."
         ) from error
-    if not after:
+    if not is_saved:
         raise InputError(by_hand)
-    return after.cameras[camera]
 
 
 def _written(places: dict[str, Section]) -> dict[str, Any]:
     return {name: p.model_dump(mode="json", exclude_defaults=True) for name, p in places.items()}
 
 
-def _replace_if(path: Path, data: bytes, expected: dict[str, Any]) -> Topology | None:
+def _replace_if(path: Path, data: bytes, expected: dict[str, Any]) -> bool:
     if not os.access(path, os.W_OK):
         raise PermissionError(0, "it is read-only")
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
@@ -79,11 +81,11 @@ def _replace_if(path: Path, data: bytes, expected: dict[str, Any]) -> Topology |
         except InputError as error:  # such as a removed zone that `notify` still names
             raise InputError(f"Not saved. {str(error).replace(name, path.name)}") from None
         if topology.model_dump() != expected:
-            return None
+            return False
         shutil.copymode(path, draft)
         with suppress(PermissionError):
             os.chown(draft, path.stat().st_uid, path.stat().st_gid)
         draft.replace(path)
-        return topology
+        return True
     finally:
         draft.unlink(missing_ok=True)

@@ -37,6 +37,14 @@ def load_topology(path: Path) -> Topology:
     return _validated(path, document, document.data)
 
 
+def file_stamp(path: Path) -> tuple[int, int, int] | None:
+    """Returns something that differs once the file has been saved again."""
+    with suppress(OSError):
+        found = path.stat()
+        return found.st_ino, found.st_size, found.st_mtime_ns
+    return None
+
+
 def load_outline(path: Path) -> Topology:
     """Only the site's name, folder and time zone, and its cameras' places. That needs no secret.
 

@@ -17,10 +17,24 @@ class Section(BaseModel):
     )
 
 
+def resolve(path: str | Path, folder: Path) -> Path:
+    """Returns a path as typed, from that folder. Raises ValueError if no file can have it."""
+    try:
+        found = folder / Path(path).expanduser()
+        found.exists()
+    except RuntimeError:
+        raise ValueError("starts with ~ and a name that is no user's. Write ~/ or ./~") from None
+    except PermissionError:  # Whoever opens it says so, and knows what it is for.
+        pass
+    except OSError as error:
+        raise ValueError(f"cannot be a file's path ({error.strerror}). Check it") from None
+    return found
+
+
 def locate(path: Path, info: ValidationInfo) -> Path:
     """The absolute form of a path, taken from the validation context's `folder`."""
     folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return folder / path.expanduser()
+    return resolve(path, folder)
 
 
 LocalPath = Annotated[Path, AfterValidator(locate)]

@@ -159,6 +159,8 @@ def _compose(text: str) -> Node | None:
         raise YamlError(line, (), "has a control character. Save the file as UTF-8 text") from None
     except RecursionError:
         raise YamlError(1, (), _TOO_DEEP) from None
+    except AssertionError:  # This is how the parser refuses a version that it does not know.
+        raise YamlError(1, (), "the %YAML line names an unknown version. Remove it") from None
     except MarkedYAMLError as error:
         raise _explain(error, text.split("\n")) from None
     return root

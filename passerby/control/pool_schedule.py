@@ -1,10 +1,13 @@
 """One pool's measurements, and what the policies make of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from passerby.config.detectors import Pool
 from passerby.control import scaling
 from passerby.control.balancing import balance
+from passerby.control.placement import Node
+from passerby.errors import InputError
+from passerby.messages.plan import Plan
 from passerby.messages.reports import Usage
 from passerby.messages.supervision import Work
 
@@ -13,8 +16,9 @@ SPARES = 3  # replicas that a camera knows of besides its home
 
 
 class PoolSchedule:
-    def __init__(self, name: str, spec: Pool) -> None:
-        self.name, self.spec = name, spec
+    def __init__(self, name: str, spec: Pool, *, shrinks: bool = True) -> None:
+        """In a replay it must not shrink, since a look that found no replica would be lost."""
+        self.name, self.spec, self._shrinks = name, spec, shrinks
         self.wanted = max(spec.replicas.min, 1)  # even an idle pool has to show that it loads
         self.queue = 0.0
         self.look_s: float | None = None
@@ -28,6 +32,10 @@ class PoolSchedule:
     @property
     def load(self) -> float:
         return scaling.usual_load(self._loads)
+
+    def take_up(self, spec: Pool, wanted: int) -> None:
+        """Takes up an edit, with as many replicas as the pool had, if the new range allows."""
+        self.spec, self.wanted = spec, max(min(wanted, spec.replicas.max), spec.replicas.min)
 
     def least(self, camera_nodes: int) -> int:
         """A pool that sees every frame has a replica on each node with cameras, so that frames
@@ -43,7 +51,8 @@ class PoolSchedule:
         load = scaling.offered_load(usage, shed, elapsed_s)
         self._loads = [*self._loads[-scaling.EMPTY_AFTER :], load]
         least, most = self.least(camera_nodes), self.spec.replicas.max
-        self.wanted = scaling.wanted_replicas(self._loads, self.wanted, least, most)
+        wanted = scaling.wanted_replicas(self._loads, self.wanted, least, most)
+        self.wanted = wanted if self._shrinks else max(wanted, self.wanted)
         self.queue = usage.waited_s / elapsed_s
         self.suspect = bool(usage.failed or usage.refused or usage.unanswered)
         if answered := usage.looks - usage.failed:
@@ -79,3 +88,15 @@ class PoolSchedule:
 
 def gpu_share(spec: Pool) -> float:
     return spec.gpu if spec.provider in ("cuda", "tensorrt") else 0.0
+
+
+def require_gpus(plan: Plan, nodes: Sequence[Node]) -> None:
+    """Ray would wait for ever for a GPU that no autoscaler is going to bring."""
+    pools = {name: spec for name, spec in plan.topology.pools.items() if gpu_share(spec)}
+    needed = sum(gpu_share(spec) * max(spec.replicas.min, 1) for spec in pools.values())
+    found = sum(node.gpus for node in nodes)
+    if needed > found + 1e-6 and not plan.elastic:
+        raise InputError(
+            f"{', '.join(pools)}: the fewest replicas need {needed:g} of a GPU, and Ray finds "
+            f"{found:g}. Check the NVIDIA driver, lower `gpu:`, or set `provider: cpu`."
+        )

@@ -1,5 +1,6 @@
 """Makes `camera` events from the site's status: one for a fault, and one for its recovery."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from passerby.messages.events import Event, event_id
@@ -14,8 +15,6 @@ START_S = 120.0
 RECOVERY_S = 3.0
 BLIND = "blind"
 """The state in a camera event when video arrives and no detector answers."""
-UNANSWERED = "no detector is answering"
-"""How the status's reason begins for such a camera, whose state there is `stalled`."""
 
 
 @dataclass
@@ -31,6 +30,12 @@ class _Condition:
 class FaultWatch:
     def __init__(self) -> None:
         self._cameras: dict[str, _Condition] = {}
+
+    def adopt(self, still_open: Iterable[Event]) -> None:
+        """Takes over the faults that an earlier hub announced."""
+        for event in still_open:
+            if event.kind == "camera":
+                self._cameras[event.camera] = _Condition(False, 0, event.start_s, True, event)
 
     def observe(self, status: SiteStatus, now_s: float, time_s: float) -> list[Event]:
         events = []
@@ -49,7 +54,7 @@ class FaultWatch:
         return [held.fault.id for held in self._cameras.values() if held.fault]
 
     def _follow(self, name: str, camera: CameraStatus, now_s: float, time_s: float) -> list[Event]:
-        state = BLIND if camera.reason.startswith(UNANSWERED) else camera.state
+        state = BLIND if camera.blind else camera.state
         well = state == "live"
         held = self._cameras.setdefault(name, _Condition(well, now_s, time_s))
         if held.well != well:

@@ -76,7 +76,7 @@ class Visit:
         self.configure()
 
     def configure(self) -> None:
-        """Takes up the context's zones and lines, keeping its state for those that are unchanged."""
+        """Takes up the camera's zones and lines, keeping its state for the unchanged ones."""
         camera = self._context.camera
         period_s = 1 / camera.detect_fps
         for name, stay in list(self.stays.items()):
@@ -166,7 +166,6 @@ class Visit:
             max(last.time_s, first.time_s),
             zones=zones,
             track=first.track,
-            last_track=last.track,
             score=self._score,
             pts_s=first.pts_s,
         )

@@ -9,6 +9,7 @@ import platformdirs
 
 from passerby.config.catalogue import CATALOGUE, canonical, kind_of
 from passerby.config.detectors import Detector
+from passerby.config.topology import Topology
 from passerby.errors import InputError
 
 MODEL_FILE = "model.onnx"
@@ -121,10 +122,16 @@ def model_file(spec: Detector) -> Path:
 def fetch(spec: Detector) -> Detector:
     """Downloads what a detector names, if it must, and returns it with the file as its `path`.
 
-    A command calls this before Ray starts, so that replicas never download.
+    This is done before a pool starts, so that replicas never download.
     """
     if spec.path is None and is_downloadable(spec.model):
         download(spec.model, spec.options.get("file"))
     elif spec.path is None and kind_of(spec.model) != "path":
         return spec
     return spec.model_copy(update={"path": model_file(spec).absolute()})
+
+
+def with_model_files(topology: Topology) -> Topology:
+    """Returns the topology with every model's file on this machine."""
+    detectors = {name: fetch(spec) for name, spec in topology.detectors.items()}
+    return topology.model_copy(update={"detectors": detectors})

@@ -19,6 +19,7 @@ _CAMERA_METRICS = (
     ("late", "late_answers_total", "Answers that came after their frame's deadline."),
     ("damaged", "damaged_frames_total", "Packets and frames that did not decode cleanly."),
     ("uncut", "uncut_total", "Snapshots and clips that could not be made."),
+    ("lost", "lost_total", "Events, snapshots and clips that were lost while the hub was away."),
     ("reconnects", "reconnects_total", "Attempts to open a stream again."),
     ("restarts", "restarts_total", "Restarts of the camera's actors."),
 )

@@ -3,8 +3,8 @@
 from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from passerby.events.faults import UNANSWERED
 from passerby.messages.records import Record
 from passerby.messages.reports import CameraStats, Report
 from passerby.messages.status import CameraStatus, Health
@@ -41,6 +41,7 @@ class CameraOverview:
             late=report.late,
             damaged=stats.damaged,
             uncut=stats.uncut,
+            lost=report.lost,
             reconnects=stats.reconnects,
         )
         self._heard_s, self._latency_s = now_s, latency_s
@@ -51,22 +52,25 @@ class CameraOverview:
             self._delays.append((now_s, max(report.ages_s)))
         tardy = max(report.ages_s, default=0) > TARDY * latency_s
         moved, shed = stats.moved - before.moved, stats.shed - before.shed
-        return Work(report.worker, 1, tardy, moved, shed, report.usage, stats.cpu_s - before.cpu_s)
+        return Work(
+            report.worker, 1, int(tardy), moved, shed, report.usage, stats.cpu_s - before.cpu_s
+        )
+
+    def lost_by(self, worker: str) -> int:
+        return self._counts["lost"] if worker == self.worker else 0
 
     def status(self, now_s: float, health: Health | None = None) -> CameraStatus:
         """`health` is for a camera that has no actors to give their own."""
-        health, counts = health or self._health(now_s), self._earlier + self._counts
+        health = health or self._health(now_s)
+        counts: dict[str, Any] = dict(self._earlier + self._counts)
         status = CameraStatus(
             health.state,
             health.reason,
             records=self.records,
             decoder=self._stats.decoder,
             node=self._stats.node,
-            shed=counts["shed"],
-            late=counts["late"],
-            damaged=counts["damaged"],
-            uncut=counts["uncut"],
-            reconnects=counts["reconnects"],
+            blind=health == self._blindness(),
+            **counts,
         )
         if health.state != "live" or self._last is None:
             return status
@@ -86,9 +90,12 @@ class CameraOverview:
             return health
         if self._last is None:
             return Health("starting", "waiting for its first record.")
-        if self._last.unknown:
-            return Health("stalled", f"{UNANSWERED} ({', '.join(self._last.missing)}).")
-        return health
+        return self._blindness() or health
+
+    def _blindness(self) -> Health | None:
+        if not (self._last and self._last.unknown):
+            return None
+        return Health("stalled", f"no detector is answering ({', '.join(self._last.missing)}).")
 
     def _fps(self, now_s: float) -> float:
         recent = [each for each in self._progress if now_s - each[0] <= WINDOW_S]

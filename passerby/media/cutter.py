@@ -1,8 +1,7 @@
 """Makes the snapshots and clips that a camera's events ask for."""
 
 import math
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import av
@@ -48,19 +47,19 @@ class _Clip:
 
 
 class Cutter:
-    def __init__(self, ring: PacketRing, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, ring: PacketRing) -> None:
         self.failed = 0
         """Snapshots and clips that could not be made."""
-        self._ring, self._clock = ring, clock
+        self._ring = ring
         self._pending: dict[str, _Clip] = {}
         self._written: dict[str, None] = {}
         self._last: Frame | None = None
-        self._heard_s = clock()
+        self._heard_s = -math.inf
 
-    def cut(self, cuts: Iterable[Cut], frames: Sequence[Frame]) -> list[Media]:
+    def cut(self, cuts: Iterable[Cut], frames: Sequence[Frame], clock_s: float) -> list[Media]:
         """Call for every batch, with its frames, and now and then while there are none."""
         if frames and (not self._last or frames[-1].pts_s > self._last.pts_s):
-            self._last, self._heard_s = frames[-1], self._clock()
+            self._last, self._heard_s = frames[-1], clock_s
         now_s = self._last.pts_s if self._last else 0.0
         snapshots = {}
         for cut in cuts:
@@ -72,7 +71,7 @@ class Cutter:
                 span = (now_s - LAST_S, now_s) if cut.pts_s is None else (cut.pts_s, cut.end_s)
                 self._pending[cut.event] = _Clip(*span, gathered_s=-math.inf)
         made = [self._snapshot(cut, frames) for cut in snapshots.values()]
-        silent = not frames and self._clock() - self._heard_s >= SILENCE_S
+        silent = not frames and clock_s - self._heard_s >= SILENCE_S
         for event, clip in list(self._pending.items()):
             full = clip.size >= MAX_CLIP_BYTES or len(self._pending) > MAX_PENDING
             if silent or full or now_s >= clip.end_s + SLACK_S:

@@ -1,14 +1,14 @@
 """What a camera knows of the rest of the site."""
 
+from dataclasses import dataclass
 from typing import Self
 
 from passerby.config.detectors import Detector, Pool, When
 from passerby.messages.events import Cut
 from passerby.messages.traits import Traits
-from passerby.messages.wire import message
 
 
-@message
+@dataclass(frozen=True)
 class Route:
     """How to reach a pool, and what to show it."""
 
@@ -24,9 +24,9 @@ class Route:
         return cls(pool.when, traits, replicas, budget_ms)
 
 
-@message
+@dataclass(frozen=True)
 class Assignment:
-    """The reply to a camera's long poll. It carries on with the last that it had."""
+    """What the supervisor asks of a camera, which carries on with the last one that it got."""
 
     routes: dict[str, Route]
     latency_s: float
@@ -35,7 +35,11 @@ class Assignment:
     watched: tuple[str, ...] = ()
     """Some of `main`, `sub` and `layers`."""
     cuts: tuple[Cut, ...] = ()
-    """For its latest `camera` event."""
-    topology: bytes = b""
-    """For its fusion actor: the camera's Topology, pickled, if it has been edited."""
+    """The snapshot and the clip for its latest `camera` event."""
+    version: int = 0
+    """Of the site's topology."""
     stop: bool = False
+
+    @property
+    def replicas(self) -> set[str]:
+        return {name for route in self.routes.values() for name in route.replicas}

@@ -1,13 +1,11 @@
 """Events, and the requests and files that give them pictures."""
 
 import hashlib
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, field
+from typing import Literal
 
+from passerby.config.events import Kind
 from passerby.detections import Box
-from passerby.messages.wire import message
-
-if TYPE_CHECKING:
-    from passerby.config.events import Kind
 
 MediaKind = Literal["snapshot", "clip"]
 
@@ -18,12 +16,12 @@ def event_id(start_s: float, *identity: object) -> str:
     return f"{round(start_s * 1000):011x}{digest}"
 
 
-@message
+@dataclass(frozen=True)
 class Event:
     """Something that a user is told about. A later one with the same id replaces it."""
 
     id: str
-    kind: "Kind"
+    kind: Kind
     camera: str
     start_s: float
     """Unix time, as is `seen_s`."""
@@ -33,8 +31,6 @@ class Event:
     zones: tuple[str, ...] = ()
     """A visit's zones in the order entered, a dwell's zone, or a crossing's line."""
     track: int | None = None
-    last_track: int | None = None
-    """Differs from `track` when the tracker lost the person and found them again."""
     score: float | None = None
     pts_s: float | None = None
     """The start on the camera's timeline: in a recording, seconds from its beginning."""
@@ -45,7 +41,7 @@ class Event:
     reason: str | None = None
 
 
-@message
+@dataclass(frozen=True)
 class Cut:
     """Asks the camera for an event's snapshot or clip."""
 
@@ -59,18 +55,18 @@ class Cut:
     """The person in the snapshot, in fractions of the picture."""
 
 
-@message
+@dataclass(frozen=True)
 class Media:
     event: str
     kind: MediaKind
     data: bytes
     pts_s: float
     """Of two snapshots of one event, the later is the better."""
-    spans: dict[str, tuple[float, float]] | None = None
+    spans: dict[str, tuple[float, float]] | None = field(default=None, hash=False)
     """Where several events share a clip: each one's start and end in it, in seconds."""
 
 
-@message
+@dataclass(frozen=True)
 class EventChanges:
     events: tuple[Event, ...] = ()
     """New or changed."""

@@ -1,11 +1,13 @@
 """What cameras, pools and fusion tell each other. A frame is named by its timestamp."""
 
+import math
+from dataclasses import dataclass
+
 from passerby.detections import Box, Boxes, Detections, Floats, Image, Region
 from passerby.messages.records import Patch
-from passerby.messages.wire import message
 
 
-@message
+@dataclass(frozen=True)
 class Crop:
     """A part of a picture that is worth a look."""
 
@@ -14,7 +16,7 @@ class Crop:
     """The longer side of the box that a person there is expected to have."""
 
 
-@message
+@dataclass(frozen=True)
 class Tile:
     """A crop, and where it lies in a mosaic."""
 
@@ -25,13 +27,13 @@ class Tile:
     """Whether the picture goes on beyond the left, top, right and bottom edges."""
 
 
-@message
+@dataclass(frozen=True)
 class Mosaic:
     image: Image
     tiles: tuple[Tile, ...]
 
 
-@message
+@dataclass(frozen=True)
 class Doubt:
     """A track that needs a second opinion from a pool, as it stood in one frame."""
 
@@ -43,7 +45,7 @@ class Doubt:
     """No detector found this box: it is the shape by which the track is held."""
 
 
-@message
+@dataclass(frozen=True)
 class Question:
     """What a look asks: about whole frames of a batch, or about tracks in doubt."""
 
@@ -52,7 +54,7 @@ class Question:
     doubts: tuple[Doubt, ...] = ()
 
 
-@message
+@dataclass(frozen=True)
 class Look:
     """One call to a replica. It carries all that the replica needs."""
 
@@ -60,7 +62,7 @@ class Look:
     mosaics: tuple[Mosaic, ...]
 
 
-@message
+@dataclass(frozen=True)
 class View:
     """What one pool saw of one frame, in the picture's pixels."""
 
@@ -79,7 +81,7 @@ class View:
     """The expert knows only whole, upright people."""
 
 
-@message
+@dataclass(frozen=True)
 class Answer:
     views: tuple[View, ...]
     service_s: float
@@ -87,7 +89,7 @@ class Answer:
     pixels: int = 0
 
 
-@message
+@dataclass(frozen=True)
 class FrameInfo:
     """A frame without its picture."""
 
@@ -102,14 +104,14 @@ class FrameInfo:
     """Where the picture is in motion."""
     remaining_s: float
     """Until its record is due. Nodes' clocks differ, so no absolute deadline travels."""
-    alone: bool = False
-    """A photograph, which other frames say nothing about."""
+    new_scene: bool = False
+    """Earlier frames say nothing about this one."""
     shapes: Image | None = None
     """A small mask of what stands out from the empty scene, with its rows packed into bits. None
     if nothing has changed, or if everything has."""
 
 
-@message
+@dataclass(frozen=True)
 class Batch:
     """Frames for fusion, and the questions that have been asked about them."""
 
@@ -119,12 +121,14 @@ class Batch:
     shown_size: tuple[int, int] | None = None
     """The size of the main picture, where a substream is analysed."""
     layers: bool = False
+    max_memory_s: float = math.inf
+    """A limit on `fusion.memory_s`. It is 0 where the frames show no motion to go by."""
 
 
 NO_FRAMES = Batch((), (), {})
 
 
-@message
+@dataclass(frozen=True)
 class Heights:
     """A person's usual height in this camera: `at_top + slope × y` for feet on row y."""
 
@@ -135,7 +139,7 @@ class Heights:
         return self.at_top + self.slope * feet_y
 
 
-@message
+@dataclass(frozen=True)
 class TrackPosition:
     """Where a track was, and where it was going."""
 
@@ -148,15 +152,13 @@ class TrackPosition:
     """It has been seen often enough that it needs no look while nothing moves."""
 
 
-@message
+@dataclass(frozen=True)
 class Steering:
     """What fusion knows that helps the camera choose its next looks."""
 
     known: tuple[TrackPosition, ...] = ()
     heights: Heights | None = None
     doubts: tuple[Doubt, ...] = ()
-    blind: bool = False
-    """A look went unanswered, so what the camera takes as seen may not have been."""
     pixels_per_ms: tuple[tuple[str, float], ...] = ()
     """How fast each pool has been answering."""
     steady: bool = False

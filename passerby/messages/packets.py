@@ -1,9 +1,10 @@
 """Compressed video, as the camera sent it."""
 
-from passerby.messages.wire import message
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 
-@message
+@dataclass(frozen=True)
 class Format:
     """What is needed to decode, play or store a stream's packets."""
 
@@ -31,7 +32,7 @@ class Format:
         return shown_size(self.width, self.height, self.rotation, self.pixel_aspect)
 
 
-@message
+@dataclass(frozen=True)
 class Packet:
     data: bytes
     """H.264 and H.265 are in Annex B form, with the parameter sets in every keyframe."""
@@ -44,6 +45,14 @@ class Packet:
     format: Format
     index: int = 0
     """Counts the source's packets from 0. It is -1 for a lead-in that players do not show."""
+
+
+@dataclass(frozen=True)
+class Packets:
+    """What a camera sends the hub for its viewers."""
+
+    camera: str
+    streams: Mapping[str, Sequence[Packet]]
 
 
 def shown_size(width: int, height: int, rotation: int, pixel_aspect: float) -> tuple[int, int]:

@@ -1,12 +1,11 @@
 """The fused result for one frame, and its line of JSON."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Self
 
 from passerby.detections import Box, Boxes, Detections, Image
-from passerby.messages.wire import message
 
 
 def iso_time(time_s: float) -> str:
@@ -15,7 +14,7 @@ def iso_time(time_s: float) -> str:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-@message
+@dataclass(frozen=True)
 class Person:
     box: Box
     score: float
@@ -29,7 +28,7 @@ class Person:
     """The tracker knows this for something that has stood here before and never moved."""
 
 
-@message
+@dataclass(frozen=True)
 class Patch:
     """The segmentation's confidence, 0 to 255, stretched over a region of the frame."""
 
@@ -37,7 +36,7 @@ class Patch:
     confidence: Image
 
 
-@message
+@dataclass(frozen=True)
 class Layers:
     """What went into a record. Only made while a viewer asks for it."""
 
@@ -46,7 +45,7 @@ class Layers:
     segmentation: tuple[Patch, ...]
 
 
-@message
+@dataclass(frozen=True)
 class Record:
     camera: str
     frame: int

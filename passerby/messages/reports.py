@@ -1,36 +1,36 @@
-"""The envelopes that carry a camera's work to fusion and on to the hub, and what comes back."""
+"""What a camera tells fusion, what fusion tells the hub, and what comes back."""
 
 import math
+from dataclasses import dataclass, field
 from typing import Self
 
 from passerby.messages.events import Cut, Event, Media
 from passerby.messages.looks import Batch, Question, Steering
 from passerby.messages.records import Record
 from passerby.messages.status import Health
-from passerby.messages.wire import message
 
 
-@message
+@dataclass(frozen=True)
 class CameraStats:
     """How a camera is doing. The counts run from its actor's start."""
 
-    health: Health = Health()
+    health: Health = field(default_factory=Health)
     frames: int = 0
     """Analysed, whether or not they needed a look."""
     shed: int = 0
     damaged: int = 0
     reconnects: int = 0
     decoder: str = ""
-    node: str = ""
     moved: int = 0
-    """Those of `frames` that were not still."""
+    """How many of the analysed frames were not still."""
+    node: str = ""
     cpu_s: float = 0.0
     """The camera actor's, to which fusion adds its own."""
     uncut: int = 0
     """Snapshots and clips that could not be made."""
 
 
-@message
+@dataclass(frozen=True)
 class Reply:
     """What became of a look."""
 
@@ -42,7 +42,7 @@ class Reply:
     """No replica had room for it."""
 
 
-@message
+@dataclass(frozen=True)
 class CameraUpdate:
     """From a camera to its fusion actor."""
 
@@ -51,25 +51,28 @@ class CameraUpdate:
     """To this batch's questions, and to earlier ones."""
     stats: CameraStats = CameraStats()
     media: tuple[Media, ...] = ()
+    version: int = 0
+    """Of the site's topology. When it rises, fusion asks the supervisor for the new one."""
     held_s: float = 0.0
-    """Since the batch's looks went out."""
+    """The time since the batch's looks went out."""
     closing: bool = False
-    """No frame follows: visits end, and the feedback waits until the hub has everything."""
-    topology: bytes = b""
-    """The camera's Topology, pickled, once after each edit."""
+    """No frame follows, so visits end, and the feedback waits until the hub has everything."""
+    last: bool = False
 
 
-@message
+@dataclass(frozen=True)
 class Feedback:
-    steering: Steering = Steering()
+    steering: Steering = field(default_factory=Steering)
     cuts: tuple[Cut, ...] = ()
     waiting_pts_s: float = math.inf
     """Of the oldest frame that still waits for an answer."""
     due_in_s: float = math.inf
-    """Until that frame's deadline."""
+    """The time until that frame's deadline."""
+    blind: bool = False
+    """A look went unanswered, so what the camera takes as seen may not have been."""
 
 
-@message
+@dataclass(frozen=True)
 class Usage:
     """What some looks took of a pool."""
 
@@ -79,9 +82,9 @@ class Usage:
     waited_s: float = 0.0
     """Queued or travelling."""
     late: int = 0
-    """Those of `looks` whose answer came after its frames' records."""
+    """How many answers came after their frames' records."""
     failed: int = 0
-    """Those of `looks` that got no answer."""
+    """How many looks got no answer."""
     unanswered: int = 0
     """Looks whose deadline has passed, and whose answer may yet come."""
     refused: int = 0
@@ -93,7 +96,7 @@ class Usage:
         )
 
 
-@message
+@dataclass(frozen=True)
 class Report:
     """From a fusion actor to the hub."""
 
@@ -104,10 +107,23 @@ class Report:
     records: tuple[Record, ...]
     ages_s: tuple[float, ...]
     """How long ago each record's frame arrived, by the camera's clock."""
-    kept: tuple[Event | Media, ...]
-    """Sent again until the hub has acknowledged them."""
+    events: tuple[Event, ...]
+    media: tuple[Media, ...]
     occupancy: dict[str, int]
     usage: dict[str, Usage]
     late: int
     dropped: int
-    """Records, events and media that were lost while the hub was away."""
+    """Records that were lost while the hub was away."""
+    lost: int
+    """Events, snapshots and clips that were."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The hub's answer to a report. It comes before the report is on disk."""
+
+    hub: str
+    """Differs once the hub has restarted, and so lost what it had not stored."""
+    number: int
+    stored: int
+    """The events and media of all reports up to this number are on disk."""

@@ -1,8 +1,7 @@
 """How the cameras and pools are doing."""
 
+from dataclasses import dataclass
 from typing import Literal
-
-from passerby.messages.wire import message
 
 State = Literal[
     "starting",
@@ -17,14 +16,14 @@ State = Literal[
 ]
 
 
-@message
+@dataclass(frozen=True)
 class Health:
     state: State = "starting"
     reason: str = ""
     """In plain words, with no secret in it."""
 
 
-@message
+@dataclass(frozen=True)
 class CameraStatus:
     state: State = "starting"
     reason: str = ""
@@ -45,9 +44,13 @@ class CameraStatus:
     """Of the camera's actors."""
     decoder: str = ""
     node: str = ""
+    lost: int = 0
+    """Events, snapshots and clips that were lost while the hub was away."""
+    blind: bool = False
+    """The camera is `stalled` because no detector answers, though its video is fine."""
 
 
-@message
+@dataclass(frozen=True)
 class PoolStatus:
     replicas: int = 0
     queue: float = 0.0
@@ -60,7 +63,7 @@ class PoolStatus:
     restarts: int = 0
 
 
-@message
+@dataclass(frozen=True)
 class NodeStatus:
     address: str
     cpus: float
@@ -68,7 +71,7 @@ class NodeStatus:
     replicas: int
 
 
-@message
+@dataclass(frozen=True)
 class SiteStatus:
     """`dataclasses.asdict` of this is the reply to /api/status."""
 

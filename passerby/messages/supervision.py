@@ -1,30 +1,30 @@
-"""What the supervisor and the hub tell each other, once a second."""
+"""What the supervisor and the hub tell each other once a second, and what the command hears."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Self
 
+from passerby.errors import PasserbyError
 from passerby.messages.events import Cut
 from passerby.messages.reports import Usage
 from passerby.messages.status import NodeStatus, PoolStatus
-from passerby.messages.wire import message
 
 
-@message
+@dataclass(frozen=True)
 class SupervisorNews:
     pools: dict[str, PoolStatus] = field(default_factory=dict)
     restarts: dict[str, int] = field(default_factory=dict)
-    """Of each camera's actors."""
+    """How often each camera's actors have been replaced."""
     unplaced: dict[str, str] = field(default_factory=dict)
     """Why each camera that has no node has none."""
     starting: dict[str, str] = field(default_factory=dict)
-    """The worker of each camera whose worker has not been heard yet."""
+    """For each camera, its worker, if the hub has yet to hear from that."""
     retiring: tuple[str, ...] = ()
-    """CameraWorkers that have been replaced, and may still have events to hand in."""
+    """Workers that have been replaced, and may still have events to hand in."""
     nodes: tuple[NodeStatus, ...] = ()
     problems: tuple[str, ...] = ()
 
 
-@message
+@dataclass(frozen=True)
 class Work:
     """What a camera has reported over some time."""
 
@@ -54,12 +54,30 @@ class Work:
         )
 
 
-@message
+@dataclass(frozen=True)
 class HubNews:
     work: dict[str, Work]
-    """Of the cameras that have reported since the last HubNews that had an `elapsed_s`."""
+    """What each camera has reported in `elapsed_s`, which is 0 between two measurements."""
     elapsed_s: float
     records: int
     watched: dict[str, tuple[str, ...]]
     paused: tuple[str, ...]
     cuts: dict[str, tuple[Cut, ...]]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What the command that started the site is told."""
+
+    ready: bool
+    """The hub is up, and every model is loaded."""
+    finished: bool
+    """Every recording of a replay has ended, or the site has been stopped."""
+    failure: PasserbyError | None
+    """This ends a replay, or a site that is still starting."""
+    fatal: PasserbyError | None
+    """This cannot heal, so it ends any site."""
+    records: int
+    warnings: tuple[str, ...]
+    problems: tuple[str, ...]
+    url: str | None = None

@@ -1,17 +1,17 @@
 """What a pool tells the cameras about its expert."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from passerby.detections import Floats
-from passerby.messages.wire import message
 
 GREY = 114
 """What YOLO models and the built-in net were trained to take for padding."""
 
 
-@message
+@dataclass(frozen=True)
 class Calibration:
     """A rising, piecewise-linear map from an expert's own scores to votes between 0 and 1."""
 
@@ -22,7 +22,7 @@ class Calibration:
         return np.interp(scores, self.scores, self.votes).astype(np.float32)
 
 
-@message
+@dataclass(frozen=True)
 class Traits:
     """How to show pictures to an expert, and how far to trust it."""
 

@@ -1,4 +1,4 @@
-"""Keeps an MQTT broker up to date with the present, and carries events and switches over it."""
+"""Keeps an MQTT broker up to date with the cameras, and carries events and switches over it."""
 
 import asyncio
 import json
@@ -14,8 +14,8 @@ import structlog
 from passerby.config.events import Receiver
 from passerby.config.topology import Topology
 from passerby.errors import PasserbyError
+from passerby.notify.camera_state import CameraState
 from passerby.notify.outbox import Notice, Undelivered, retry_s
-from passerby.notify.present import CameraState
 from passerby.notify.topics import Topics
 
 KEEPALIVE_S = 15
@@ -35,12 +35,12 @@ class Mqtt:
         self,
         receiver: Receiver,
         topology: Topology,
-        present: Mapping[str, CameraState],
+        cameras: Mapping[str, CameraState],
         switch: Switch,
     ) -> None:
         self.problem: str | None = None
         self._receiver, self._topology = receiver, topology
-        self._present, self._switch = present, switch
+        self._cameras, self._switch = cameras, switch
         self._topics = Topics(receiver, topology.name)
         self._client: aiomqtt.Client | None = None
         self._tried = asyncio.Event()
@@ -152,7 +152,7 @@ class Mqtt:
     def _payloads(self, name: str) -> dict[str, str | bytes]:
         if not (camera := self._topology.cameras.get(name)):
             return {}
-        state = self._topics.state(name, camera.zones, self._present[name])
+        state = self._topics.state(name, camera.zones, self._cameras[name])
         return {**self._topics.announcements(name, camera.zones), **state}
 
     async def _listen(self, client: aiomqtt.Client) -> None:

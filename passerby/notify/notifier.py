@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 from passerby.config.events import Receiver
 from passerby.config.topology import Topology
 from passerby.messages.events import Event
+from passerby.notify.camera_state import CameraState
 from passerby.notify.outbox import Channel, Sender, receiver_key, wants
-from passerby.notify.present import CameraState
-from passerby.storage.writer import Writer
-from passerby.tasks import keep_running
+from passerby.storage.archive import Archive
+from passerby.storage.store import Switches
+from passerby.tasks import Notices, keep_running
 
 if TYPE_CHECKING:
     from passerby.notify.mqtt import Mqtt
@@ -31,9 +32,11 @@ class _Route:
 
 
 class Notifier:
-    def __init__(self, writer: Writer, switch: Callable[..., Awaitable[object]]) -> None:
-        self.present: dict[str, CameraState] = defaultdict(CameraState)
-        self._writer, self._switch = writer, switch
+    def __init__(
+        self, archive: Archive, switch: Callable[..., Awaitable[object]], notices: Notices
+    ) -> None:
+        self.cameras: dict[str, CameraState] = defaultdict(CameraState)
+        self._archive, self._switch, self._notices = archive, switch, notices
         self._routes: dict[str, _Route] = {}
         self._filters: list[tuple[str, Receiver]] = []
         self._site = ""
@@ -43,8 +46,10 @@ class Notifier:
         found = ((r.mqtt and r.mqtt.problem) or r.sender.problem for r in self._routes.values())
         return [problem for problem in found if problem]
 
-    async def apply(self, topology: Topology) -> None:
+    async def take_up(self, topology: Topology) -> None:
         """Entries with one address share a connection and a queue, and their filters add up."""
+        for camera in self._archive.switches:
+            self.refresh(camera)
         self._filters = [(receiver_key(receiver), receiver) for receiver in topology.notify]
         wanted = dict(self._filters)
         for key, route in list(self._routes.items()):
@@ -67,18 +72,22 @@ class Notifier:
         await asyncio.gather(*map(_end, routes))
 
     def audience(self, event: Event) -> set[str]:
-        now = self.present.get(event.camera)
-        if now and not now.switches.notify:
+        if not self._archive.switches.get(event.camera, Switches()).notify:
             return set()
         return {key for key, receiver in self._filters if wants(receiver, event)}
 
-    def wake(self) -> None:
-        """There may be something new in the outbox."""
+    def on_events_stored(self, events: Sequence[Event]) -> None:
         for route in self._routes.values():
-            route.sender.wake()
+            route.sender.wake(events)
+
+    def on_snapshot_stored(self, camera: str, picture: bytes) -> None:
+        self.cameras[camera].snapshot = picture
+        self.refresh(camera)
+        self.on_events_stored(())
 
     def refresh(self, camera: str) -> None:
-        """The camera's entry in `present` has changed."""
+        """Publishes a change in a camera's state or switches."""
+        self.cameras[camera].switches = self._archive.switches.get(camera, Switches())
         for route in self._routes.values():
             if route.mqtt:
                 route.mqtt.refresh([camera])
@@ -89,13 +98,14 @@ class Notifier:
         if receiver.mqtt:
             from passerby.notify.mqtt import Mqtt
 
-            channel = mqtt = Mqtt(receiver, topology, self.present, self._switch)
+            channel = mqtt = Mqtt(receiver, topology, self.cameras, self._switch)
         else:
             from passerby.notify.webhook import Webhook
 
-            channel = Webhook(receiver, self._writer)
-        sender = Sender(receiver, topology.name, channel, self._writer)
-        tasks = [keep_running(channel.run), keep_running(sender.run)]
+            channel = Webhook(receiver, self._archive.folder)
+        sender = Sender(receiver, topology.name, channel, self._archive, self.audience)
+        work = channel.run, sender.send_outbox, sender.send_unstored
+        tasks = [keep_running(each, self._notices) for each in work]
         return _Route(receiver, sender, mqtt, tasks)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import sqlite3
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -13,9 +14,10 @@ import structlog
 
 from passerby.config.events import Receiver
 from passerby.messages.events import Event
+from passerby.storage.archive import Archive
+from passerby.storage.backlog import MAX_EVENTS
 from passerby.storage.queries import Stored, describe
-from passerby.storage.store import Store
-from passerby.storage.writer import Writer
+from passerby.storage.store import Audience, Store, as_row
 
 SNAPSHOT_WAIT_S = 2.0
 """An event waits this long for its snapshot, which follows it by about one batch."""
@@ -71,23 +73,31 @@ def retry_s(down_s: float) -> float:
 
 
 class Sender:
-    """One task for each receiver, so that a slow one delays nothing else."""
+    """Each receiver has its own, so that a slow one delays nothing else."""
 
-    def __init__(self, receiver: Receiver, site: str, channel: Channel, writer: Writer) -> None:
+    def __init__(
+        self, receiver: Receiver, site: str, channel: Channel, archive: Archive, audience: Audience
+    ) -> None:
         self.problem: str | None = None
         self.idle = asyncio.Event()
-        self._receiver, self._site, self._channel, self._writer = receiver, site, channel, writer
+        self._receiver, self._site, self._channel = receiver, site, channel
+        self._writer, self._backlog, self._audience = archive.writer, archive.backlog, audience
         self._key = receiver_key(receiver)
         self._news = asyncio.Event()
         self._failed_s = time.time()
         """What was queued before this has missed its first chance, and is late."""
         self._down_since_s: float | None = None
+        self._handled: dict[str, bool] = {}
+        """The latest events that were put in the outbox (False), or sent without it (True)."""
 
-    def wake(self) -> None:
+    def wake(self, stored: Iterable[Event]) -> None:
+        for event in stored:
+            if self._key in self._audience(event):
+                self._note_handled(event.id, self._handled.get(event.id, False))
         self.idle.clear()
         self._news.set()
 
-    async def run(self) -> None:
+    async def send_outbox(self) -> None:
         while True:
             self._news.clear()
             row, snapshot = await self._writer.insist(self._next)
@@ -101,29 +111,51 @@ class Sender:
             if not snapshot and row["kind"] != "camera" and 0 <= waited_s < SNAPSHOT_WAIT_S:
                 await self._rest(SNAPSHOT_WAIT_S - waited_s)
                 continue
-            late = waited_s > LATE_S or row["queued_s"] <= self._failed_s
             try:
-                body = {**describe(row), "site": self._site, "late": late}
-                await self._channel.send(Notice(body, snapshot))
-            except Undelivered as error:
-                await self._failed(row, error)
+                if not self._handled.get(row["id"]):
+                    await self._send(describe(row), snapshot, row["queued_s"])
+            except Refused:  # It goes to the back, so that newer events need not wait.
+                change = "UPDATE outbox SET refusals = refusals + 1"
+                await self._writer.insist(partial(self._change, change, row))
+                await self._rest(self._retry_s())
+            except Undelivered:
+                await asyncio.sleep(self._retry_s())
             else:
-                self._down_since_s = self.problem = None
                 await self._writer.insist(partial(self._change, "DELETE FROM outbox", row))
 
-    async def _failed(self, row: sqlite3.Row, error: Undelivered) -> None:
-        self._failed_s = time.time()
-        self.problem = f"notify: {self._receiver.label} {error}. Its events wait in the outbox."
-        if self._down_since_s is None:
-            self._down_since_s = time.monotonic()
-            log.warning("cannot notify", receiver=self._receiver.label, reason=str(error))
-        wait_s = retry_s(time.monotonic() - self._down_since_s)
-        if isinstance(error, Refused):  # it goes to the back, and newer events need not wait
-            change = "UPDATE outbox SET refusals = refusals + 1"
-            await self._writer.insist(partial(self._change, change, row))
-            await self._rest(wait_s)
-        else:
-            await asyncio.sleep(wait_s)
+    async def send_unstored(self) -> None:
+        """Sends what the store has not taken in time, so that a sick disk silences no alert."""
+        while True:
+            await asyncio.sleep(self._retry_s() if self.problem else SNAPSHOT_WAIT_S / 2)
+            now_s = time.monotonic()
+            with suppress(Undelivered):
+                for event, came_s in self._backlog.waiting_since(now_s - SNAPSHOT_WAIT_S):
+                    if event.id not in self._handled and self._key in self._audience(event):
+                        body, queued_s = describe(as_row(event)), time.time() - now_s + came_s
+                        with suppress(Refused):
+                            await self._send(body, self._backlog.snapshot(event.id), queued_s)
+                            self._note_handled(event.id, True)
+
+    async def _send(self, event: Stored, snapshot: bytes | None, queued_s: float) -> None:
+        late = time.time() - queued_s > LATE_S or queued_s <= self._failed_s
+        try:
+            await self._channel.send(Notice({**event, "site": self._site, "late": late}, snapshot))
+        except Undelivered as error:
+            self._failed_s = time.time()
+            self.problem = f"notify: {self._receiver.label} {error}. Its events wait in the outbox."
+            if self._down_since_s is None:
+                self._down_since_s = time.monotonic()
+                log.warning("cannot notify", receiver=self._receiver.label, reason=str(error))
+            raise
+        self._down_since_s = self.problem = None
+
+    def _retry_s(self) -> float:
+        return retry_s(time.monotonic() - (self._down_since_s or time.monotonic()))
+
+    def _note_handled(self, event: str, sent: bool) -> None:
+        self._handled[event] = sent
+        if len(self._handled) > 2 * MAX_EVENTS:
+            del self._handled[next(iter(self._handled))]
 
     async def _rest(self, seconds: float) -> None:
         with suppress(TimeoutError):

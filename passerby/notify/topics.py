@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from passerby.config.events import Receiver
-from passerby.notify.present import CameraState
+from passerby.notify.camera_state import CameraState
 
 UNKNOWN = "None"
 """The payload that Home Assistant shows as unknown."""

@@ -5,6 +5,7 @@ import binascii
 import hmac
 import json
 import os
+import secrets
 import time
 from base64 import b64decode, b64encode
 from contextlib import suppress
@@ -13,7 +14,7 @@ import aiohttp
 
 from passerby.config.events import Receiver
 from passerby.notify.outbox import Notice, Refused, Undelivered
-from passerby.storage.writer import Writer
+from passerby.storage.folder import Folder
 
 TIMEOUT_S = 10.0
 AWAY = frozenset({408, 429, 502, 503, 504})
@@ -31,16 +32,15 @@ def sign(secret: str, event: str, timestamp: str, body: bytes) -> str:
 
 
 class Webhook:
-    def __init__(self, receiver: Receiver, writer: Writer) -> None:
-        self._receiver, self._writer = receiver, writer
+    def __init__(self, receiver: Receiver, folder: Folder) -> None:
+        self._receiver, self._folder = receiver, folder
         self._ready: asyncio.Future[tuple[aiohttp.ClientSession, str]] = asyncio.Future()
 
     async def run(self) -> None:
         given = self._receiver.secret
-        if given:
-            secret = given.get_secret_value()
-        else:
-            secret = await self._writer.insist(lambda store: store.folder.webhook_secret())
+        secret = given.get_secret_value() if given else secrets.token_hex()
+        with suppress(OSError):  # If the site's secret cannot be stored, nobody knows it anyway.
+            secret = secret if given else await asyncio.to_thread(self._folder.webhook_secret)
         async with aiohttp.ClientSession(
             headers={k: v.get_secret_value() for k, v in self._receiver.headers.items()},
             timeout=aiohttp.ClientTimeout(TIMEOUT_S),

@@ -33,7 +33,7 @@ class Fuser:
     ) -> None:
         self.topology = topology
         self.join = FrameJoin()
-        self._camera = camera
+        self.camera = camera
         self._tracker = Tracker(topology.fusion.memory_s, tuning or Tuning(), first_track)
         self._doubts = doubt.Doubts()
         self._batch = Batch((), (), {})
@@ -43,9 +43,14 @@ class Fuser:
         """The track of each doubt, whose id may change, and the size of its frame."""
         self._followed: list[Followed] = []
         self._speeds: dict[str, float] = {}
-        self._blind = False
+        self._was_blind = False
         self._unanswered: tuple[str, ...] = ()
         """Who was missing from the last look, if no detector answered it."""
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether no detector answered the last look, or any look of the last release."""
+        return self._was_blind or bool(self._unanswered)
 
     def expect(self, batch: Batch, now_s: float) -> None:
         self._batch = batch if batch.stamps else self._batch
@@ -70,9 +75,8 @@ class Fuser:
 
     def release(self, now_s: float) -> list[Record]:
         """Returns the records that are due. Those with no deadline wait for their verdicts."""
-        tracker = self._tracker
-        alone = any(stamp.alone for stamp in self._batch.stamps)
-        tracker.memory_s = 0 if alone else self.topology.fusion.memory_s
+        self._tracker.memory_s = min(self.topology.fusion.memory_s, self._batch.max_memory_s)
+        self._was_blind = False
         followed = [self._follow(frame) for frame in self.join.release(now_s)]
         self._followed += followed
         if followed:
@@ -84,13 +88,11 @@ class Fuser:
 
     def steering(self) -> Steering:
         """What the frames released since the last call mean for the camera's next looks."""
-        blind, self._blind = self._blind or bool(self._unanswered), False
         doubts, self._raised, tracker = self._raised, (), self._tracker
         return Steering(
             steering.positions(tracker.tracks, tracker.now_s, tracker.blind_s),
             tracker.heights.heights,
             doubts,
-            blind,
             tuple(self._speeds.items()),
             tracker.memory_s > 0 and steering.is_steady(tracker.tracks, tracker.now_s),
         )
@@ -98,8 +100,8 @@ class Fuser:
     def _raise_doubts(self, followed: Sequence[Followed]) -> None:
         tracks = list({each.track: None for _, standings, _ in followed for each in standings})
         stamps = {frame.stamp.pts_s: frame.stamp for frame, _, _ in followed}
-        alone, now_s = sum(stamp.alone for stamp in stamps.values()), self._tracker.now_s
-        raised = self._doubts.raise_for(tracks, self._doubt_pools, list(stamps), now_s, alone)
+        scenes, now_s = sum(stamp.new_scene for stamp in stamps.values()), self._tracker.now_s
+        raised = self._doubts.raise_for(tracks, self._doubt_pools, list(stamps), now_s, scenes)
         self._raised += tuple(each for each, _ in raised)
         oldest_s = min(stamps) - doubt.TIMEOUT_S
         self._asked = {each: at for each, at in self._asked.items() if each.pts_s > oldest_s}
@@ -121,7 +123,7 @@ class Fuser:
         answered = frame.views.keys() - {SEGMENTATION}
         if frame.asked:
             self._unanswered = () if answered else frame.missing
-        self._blind |= bool(self._unanswered)
+        self._was_blind |= bool(self._unanswered)
         self._tracker.advance(frame.stamp, known=not self._unanswered)
         if answered:
             self._fuse(frame)
@@ -140,7 +142,7 @@ class Fuser:
         # A track that has taken over another's id stands beside it in the earlier frames.
         people = {person.track: person for person in sorted(found, key=lambda each: each.score)}
         return Record(
-            self._camera,
+            self.camera,
             stamp.index,
             stamp.pts_s,
             stamp.time_s,
@@ -155,7 +157,7 @@ class Fuser:
     def _person(
         self, standing: Standing, size: tuple[int, int], scale: tuple[float, float]
     ) -> Person | None:
-        track, min_score = standing.track, self.topology.min_score(self._camera)
+        track, min_score = standing.track, self.topology.min_score(self.camera)
         found = standing.report(size, min_score, remember=self._tracker.memory_s > 0)
         if not found or found[1] < SCORE_FLOOR:
             return None

@@ -2,20 +2,24 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from passerby.config.cameras import Camera
 from passerby.config.topology import Topology
 from passerby.events.masks import apply_masks
-from passerby.experts.store import fetch
-from passerby.messages.assignment import Route
+from passerby.experts.store import with_model_files
+from passerby.messages.assignment import Assignment, Route
+from passerby.messages.looks import Answer, Look
+from passerby.messages.mode import REPLAY
 from passerby.messages.records import Record
+from passerby.messages.reports import Feedback
+from passerby.messages.wire import pack, unpack
+from passerby.pipeline.dispatcher import Call, Dispatcher
 from passerby.pipeline.fuser import Fuser
-from passerby.pipeline.look_planner import LookPlanner
-from passerby.pipeline.replay import replay
-from passerby.pipeline.replica import load_replica
+from passerby.pipeline.replay import ReplayPipeline
+from passerby.pipeline.replica import Replica, load_replica
 from passerby.tracking.tuning import Tuning
 from passerby.video.frames import Frame
 from passerby.video.recording import Recording
@@ -42,14 +46,36 @@ def find_people(video: str | os.PathLike[str], **settings: Any) -> Iterator[Reco
 def analyse(
     frames: Iterable[Frame], camera: str, topology: Topology, tuning: Tuning | None = None
 ) -> Iterator[Record]:
-    """The records of those frames, with everyone in them, however low their score."""
-    pools = topology.pools | {name: fetch(spec) for name, spec in topology.detectors.items()}
+    """Yields the records of those frames, with everyone in them, however low their score."""
+    pools = with_model_files(topology).pools
     replicas = {name: load_replica(pool) for name, pool in pools.items()}
-    planner, fuser = LookPlanner(live=False), Fuser(camera, topology, tuning=tuning)
-    planner.routes = {name: Route.to(pools[name], each.traits) for name, each in replicas.items()}
-    for batch, looks, shown in replay(frames, planner, lambda look: look):
-        fuser.expect(batch, 0)
-        for look in looks:
-            fuser.add(look.question, replicas[look.question.pool].answer(look))
-        yield from fuser.release(0)
-        planner.steer(fuser.steering(), shown)
+    routes = {name: Route.to(pools[name], each.traits, (name,)) for name, each in replicas.items()}
+    pipeline = ReplayPipeline(frames, Dispatcher(LocalReplicas(replicas), REPLAY))
+    pipeline.assign(Assignment(routes, topology.latency_s), 0)
+    fuser = Fuser(camera, topology, tuning=tuning)
+    while not ((update := pipeline.step(0)) and update.closing):
+        if update:
+            fuser.expect(update.batch, 0)
+            for reply in update.replies:
+                fuser.add(reply.question, unpack(reply.answer, Answer))
+            yield from fuser.release(0)
+            pipeline.hear(Feedback(fuser.steering()), 0)
+
+
+class LocalReplicas:
+    """Answers each look at once, so a call is its own answer."""
+
+    def __init__(self, replicas: Mapping[str, Replica]) -> None:
+        self._replicas = replicas
+
+    def connect(self, names: Sequence[str]) -> set[str]:
+        return set(names)
+
+    def send(self, name: str, look: Look) -> Call:
+        return look.question, pack(self._replicas[name].answer(look))
+
+    def finished(self, calls: Sequence[Call]) -> Sequence[Call]:
+        return calls
+
+    def answer(self, call: Any) -> bytes:
+        return bytes(call[1])

@@ -1,6 +1,6 @@
-"""One camera's half of the analysis: frames in; a batch for fusion and looks for the pools out."""
+"""Turns a camera's frames into a batch for fusion, and looks for the pools."""
 
-import random
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -8,6 +8,7 @@ from passerby.attention.attention import Attention
 from passerby.attention.budget import within_budget
 from passerby.attention.crops import around, close_up, merged, whole
 from passerby.attention.mosaics import masked, mosaics, singly
+from passerby.config.topology import SEGMENTATION
 from passerby.messages.assignment import Route
 from passerby.messages.looks import Batch, Crop, Doubt, FrameInfo, Look, Mosaic, Question, Steering
 from passerby.video.frames import Frame
@@ -19,13 +20,15 @@ DOUBT_MARGIN = 2.5  # a second opinion gets more context than a first
 MAX_MASKS = 200
 NOMINAL_PIXELS_PER_MS = 20_000  # until a pool has been timed, and in a replay, which times nothing
 
+Chosen = list[tuple[Frame, list[Crop]]]
+
 
 class LookPlanner:
-    def __init__(self, *, live: bool) -> None:
-        """Unless `live`, nothing is left to chance, or to the pools' measured speeds."""
-        self._live = live
+    def __init__(self, *, sweep_pace: float = 1.0, timed: bool = False) -> None:
+        """If `timed`, a pool's `budget_ms` goes by its measured speed, and not a nominal one."""
+        self._timed = timed
         self.routes: Mapping[str, Route] = {}
-        self.attention = Attention(random.uniform(0.7, 1.3) if live else 1)
+        self.attention = Attention(sweep_pace)
         self._pixels_per_ms: dict[str, float] = {}
         self._doubt_looks: dict[str, Look] = {}
         self._foreground: Foreground | None = None
@@ -34,7 +37,7 @@ class LookPlanner:
     def steer(self, steering: Steering, frames: Sequence[Frame]) -> None:
         """Takes in fusion's feedback on a batch, whose frames doubts are cut from."""
         self.attention.steer(steering)
-        self._pixels_per_ms = dict(steering.pixels_per_ms if self._live else ())
+        self._pixels_per_ms = dict(steering.pixels_per_ms if self._timed else ())
         by_pts = {frame.pts_s: frame for frame in frames}
         for pool in self.routes:
             doubts = tuple(d for d in steering.doubts if d.pool == pool and d.pts_s in by_pts)
@@ -60,11 +63,11 @@ class LookPlanner:
         looks, self._doubt_looks = list(self._doubt_looks.values()), {}
         if chosen:
             asked = tuple(frame.pts_s for frame, _ in chosen)
-            looks += [
-                Look(Question(pool, frames=asked), self._show(pool, chosen))
-                for pool, route in self.routes.items()
-                if route.when == "always"
-            ]
+            always = [pool for pool, route in self.routes.items() if route.when == "always"]
+            fitted = {pool: self._within_budget(pool, chosen) for pool in always}
+            looks += [Look(Question(p, frames=asked), self._show(p, fitted[p])) for p in always]
+            if chosen not in (detected := [fitted[p] for p in always if p != SEGMENTATION]):
+                self._note_left_out(chosen, detected)
         stamps = tuple(
             FrameInfo(
                 f.index,
@@ -74,13 +77,28 @@ class LookPlanner:
                 c.still,
                 c.changes,
                 remaining_s(f),
-                f.alone,
+                c.new_scene,
                 c.shapes,
             )
             for f, c in zip(frames, choices, strict=True)
         )
         weights = {pool: route.traits.weight for pool, route in self.routes.items()}
-        return Batch(stamps, tuple(look.question for look in looks), weights), looks
+        memory_s = min((choice.max_memory_s for choice in choices), default=math.inf)
+        questions = tuple(look.question for look in looks)
+        return Batch(stamps, questions, weights, max_memory_s=memory_s), looks
+
+    def _within_budget(self, pool: str, chosen: Chosen) -> Chosen:
+        route = self.routes[pool]
+        if not route.budget_ms or route.traits.sees != "crops":
+            return chosen
+        pixels = route.budget_ms * self._pixels_per_ms.get(pool, NOMINAL_PIXELS_PER_MS)
+        budget = pixels / route.traits.person_px**2
+        return [(frame, within_budget(frame.picture, crops, budget)) for frame, crops in chosen]
+
+    def _note_left_out(self, chosen: Chosen, fitted: Sequence[Chosen]) -> None:
+        """Every detector has a budget, so the last frame may have crops that none will see."""
+        shown = [crop for each in fitted for crop in each[-1][1]]
+        self.attention.overlook([crop for _, crops in chosen for crop in crops], shown)
 
     def _subtract(self, frame: Frame) -> None:
         """Keeps the frame's foreground mask for as long as a look may ask for it."""
@@ -107,9 +125,9 @@ class LookPlanner:
             size, here = _size(frames[pts_s]), [d.box for d in doubts if d.pts_s == pts_s]
             crops = [around(box, max(box[2:]), size, DOUBT_MARGIN) for box in here]
             chosen.append((frames[pts_s], merged(crops)))
-        return self._show(pool, chosen)
+        return self._show(pool, self._within_budget(pool, chosen))
 
-    def _show(self, pool: str, chosen: Sequence[tuple[Frame, list[Crop]]]) -> tuple[Mosaic, ...]:
+    def _show(self, pool: str, chosen: Chosen) -> tuple[Mosaic, ...]:
         """The crops in the form that the pool's expert takes."""
         route = self.routes[pool]
         if route.traits.sees == "foreground":
@@ -118,10 +136,6 @@ class LookPlanner:
             chosen = [
                 (f, [whole(_size(f), min(c.person_px for c in crops))]) for f, crops in chosen
             ]
-        elif route.budget_ms:
-            pixels = route.budget_ms * self._pixels_per_ms.get(pool, NOMINAL_PIXELS_PER_MS)
-            budget = pixels / route.traits.person_px**2
-            chosen = [(f, within_budget(f.picture, crops, budget)) for f, crops in chosen]
         return mosaics([(frame, crop) for frame, crops in chosen for crop in crops], route.traits)
 
 

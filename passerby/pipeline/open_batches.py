@@ -1,4 +1,4 @@
-"""When a live camera gives fusion a update. It knows neither Ray nor the clock.
+"""Decides when a live camera gives fusion an update.
 
 A call costs as much as a mosaic's inference, so a batch waits for its answers and travels with
 them. It goes ahead without them only when a frame's deadline comes, or the next batch does.
@@ -37,7 +37,7 @@ class OpenBatches:
 
     @property
     def frames(self) -> list[Frame]:
-        """Those that feedback may be about."""
+        """The frames that feedback may be about."""
         return [frame for _, frames in self._open for frame in frames]
 
     def hold(self, batch: Batch, frames: Sequence[Frame], now_s: float) -> None:
@@ -47,7 +47,7 @@ class OpenBatches:
         self.due_s = min(self.due_s, now_s + min((s.remaining_s for s in batch.stamps), default=0))
 
     def is_due(self, awaited: Container[Question], now_s: float) -> bool:
-        """Whether a update would let fusion make a record."""
+        """Whether an update would let fusion make a record."""
         if not self._open:
             return False
         questions = self._open[0][0].questions

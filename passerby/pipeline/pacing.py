@@ -13,8 +13,8 @@ SAFETY = 1.5  # times what the pools lately took
 GAIN = 0.3  # of each batch on that. One slow answer changes little, since short batches cost CPU
 MIN_WAIT_SHARE = 0.5  # of `latency_s`: a frame that is late already still waits for its answers
 HEARTBEAT_S = 2.0
-RECOVERY_S = 20.0  # between whole-frame looks that make up for unanswered ones
-OVERLOADED_RECOVERY_S = 90.0  # the same, while the site is overloaded
+FIRST_RECOVERY_S, RECOVERY_S = 1.0, 20.0  # between whole-frame looks that follow unanswered ones
+OVERLOADED_RECOVERY_S = 90.0
 
 
 class BatchInterval:
@@ -64,26 +64,26 @@ class Recovery:
     """Spaces out the whole-frame looks that follow an unanswered look.
 
     One costs as much as ten usual looks. In a busy pool it would miss its own deadline, make
-    other cameras miss theirs, and so call for more of its kind without end.
+    other cameras miss theirs, and so call for more of its kind without end. So the wait doubles
+    while they keep being needed.
     """
 
     def __init__(self) -> None:
-        self._owed = False
-        self._due_s = -math.inf
+        self.owed = False
+        self._looked_s, self._wait_s = -math.inf, 0.0
 
-    def is_due(self, blind: bool, now_s: float, *, overloaded: bool = False) -> bool:
-        self._owed |= blind
-        if not self._owed or now_s < self._due_s:
+    def is_due(self, now_s: float, *, overloaded: bool = False) -> bool:
+        waited_s = now_s - self._looked_s
+        if not self.owed or waited_s < (OVERLOADED_RECOVERY_S if overloaded else self._wait_s):
             return False
-        self._owed, self._due_s = (
-            False,
-            now_s + (OVERLOADED_RECOVERY_S if overloaded else RECOVERY_S),
-        )
+        again = waited_s < 2 * RECOVERY_S
+        self._wait_s = min(2 * self._wait_s, RECOVERY_S) if again else FIRST_RECOVERY_S
+        self.owed, self._looked_s = False, now_s
         return True
 
     def hasten(self) -> None:
         """A pool has other replicas now, so the next try need not wait."""
-        self._due_s = -math.inf
+        self._looked_s = -math.inf
 
 
 class Heartbeat:

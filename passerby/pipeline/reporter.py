@@ -1,105 +1,109 @@
-"""Turns a camera's records into events, and holds both until the hub takes them."""
+"""Holds a camera's records until the hub has them, and its events until the hub has stored them."""
 
-import time
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from passerby.config.topology import Topology
-from passerby.events.masks import apply_masks
-from passerby.events.watcher import Watcher
-from passerby.messages.events import Cut, Event, EventChanges, Media
+from passerby.messages.events import Event, Media
 from passerby.messages.records import Record
-from passerby.messages.reports import CameraStats, Report, Usage
+from passerby.messages.reports import CameraStats, Receipt, Report, Usage
 
 MAX_RECORDS = 600
 MAX_EVENTS = 10_000
 MAX_MEDIA_BYTES = 64 << 20
-REPLAY_REPORT_S = 0.5  # for the progress bar and the scaling of the pools
 
 
 class Reporter:
-    def __init__(self, camera: str, worker: str, topology: Topology) -> None:
+    def __init__(self, camera: str, worker: str) -> None:
         self.usage: dict[str, Usage] = defaultdict(Usage)
-        self._name, self._worker = camera, worker
-        self._camera = topology.cameras[camera]
-        self._watcher = Watcher(
-            camera, self._camera, topology.time_zone, topology.min_score(camera)
-        )
+        self.occupancy: dict[str, int] = {}
+        self.late = 0
+        self._camera, self._worker = camera, worker
         self._records: deque[Record] = deque(maxlen=MAX_RECORDS)
         self._events: dict[str, Event] = {}
         self._media: list[Media] = []
-        self._cuts: list[Cut] = []
-        self._recorded_s = self._reported_s = time.monotonic()
-        self._dropped = 0
+        self._unstored: deque[tuple[Receipt, Report]] = deque()
+        """What the hub holds only in memory, and would take with it if it died."""
+        self._hub: str | None = None
+        self._dropped = self._lost = self._forgotten = 0
 
     @property
-    def is_worth_a_call(self) -> bool:
-        """For a replay, whose records are in no hurry, and must stay well within the bounds."""
-        return (
-            len(self._records) >= MAX_RECORDS / 4
-            or len(self._events) >= MAX_EVENTS / 4
-            or bool(self._media)
-            or time.monotonic() - self._reported_s >= REPLAY_REPORT_S
-        )
+    def is_filling(self) -> bool:
+        """Whether it is time for a report, however lately the last one went."""
+        records, events = len(self._records) / MAX_RECORDS, len(self._events) / MAX_EVENTS
+        return max(records, events) >= 1 / 4 or bool(self._media)
 
-    def configure(self, topology: Topology) -> None:
-        self._camera = topology.cameras[self._name]
-        self._watcher.configure(self._camera, topology.time_zone, topology.min_score(self._name))
+    @property
+    def has_unsent_events(self) -> bool:
+        return bool(self._events or self._media)
 
-    def add(self, records: Iterable[Record]) -> None:
-        for record in (apply_masks(record, self._camera) for record in records):
-            self._dropped += len(self._records) == MAX_RECORDS
-            self._records.append(record)
-            self._note(self._watcher.update(record))
-            self._recorded_s = time.monotonic()
-
-    def idle(self) -> None:
-        self._note(self._watcher.idle(time.monotonic() - self._recorded_s))
-
-    def close(self) -> None:
-        self._note(self._watcher.close())
-
-    def keep(self, media: Iterable[Media]) -> None:
+    def add(
+        self, records: Sequence[Record], events: Iterable[Event], media: Iterable[Media]
+    ) -> None:
+        self._dropped += max(len(self._records) + len(records) - MAX_RECORDS, 0)
+        self._records += records
+        for event in events:
+            if len(self._events) < MAX_EVENTS or event.id in self._events:
+                self._events[event.id] = event
+            else:
+                self._lost += 1
         self._media += media
         while sum(len(each.data) for each in self._media) > MAX_MEDIA_BYTES:
             self._media.remove(max(self._media, key=lambda each: len(each.data)))
-            self._dropped += 1
+            self._lost += 1
 
-    def take_cuts(self) -> tuple[Cut, ...]:
-        cuts, self._cuts = tuple(self._cuts), []
-        return cuts
-
-    def take_report(self, stats: CameraStats, late: int) -> Report:
-        now_s, self._reported_s = time.time(), time.monotonic()
+    def take_report(self, stats: CameraStats, time_s: float) -> Report:
+        """Empties the reporter. `time_s` is the Unix time, by which the records' ages are told."""
         report = Report(
-            self._name,
+            self._camera,
             self._worker,
             stats,
             tuple(self._records),
-            tuple(now_s - record.time_s for record in self._records),
-            (*self._events.values(), *self._media),
-            self._watcher.occupancy,
+            tuple(time_s - record.time_s for record in self._records),
+            tuple(self._events.values()),
+            tuple(self._media),
+            self.occupancy,
             dict(self.usage),
-            late,
+            self.late,
             self._dropped,
+            self._lost,
         )
         for held in (self._records, self._events, self._media, self.usage):
             held.clear()
         return report
 
-    def put_back(self, report: Report, *, maybe_written: bool) -> None:
-        """The hub did not acknowledge a report. Records that it may have written are let go."""
-        held = [*(() if maybe_written else report.records), *self._records]
-        self._dropped += len(report.records) + len(self._records) - min(len(held), MAX_RECORDS)
-        self._records = deque(held, maxlen=MAX_RECORDS)
-        events = {each.id: each for each in report.kept if isinstance(each, Event)}
-        self._events = events | self._events
-        self.keep(each for each in report.kept if isinstance(each, Media))
+    def acknowledge(self, report: Report, receipt: Receipt | None) -> None:
+        """Takes the hub's answer to a report, or None if it gave none."""
+        records = list(report.records) if receipt is None else []
+        if receipt is None and self._hub:  # A hub that died with them may have written them.
+            self._dropped, records = self._dropped + len(records), []
+        again = [report] if receipt is None else []
+        if self._hub != (hub := receipt.hub if receipt else None):
+            again = [sent for _, sent in self._unstored] + again
+            self._hub, self._lost, self._forgotten = hub, self._lost + self._forgotten, 0
+            self._unstored.clear()
+        if records or again:
+            self._put_back(records, again)
+        if receipt:
+            self._keep_unstored(report, receipt)
 
-    def _note(self, changes: EventChanges) -> None:
-        self._cuts += changes.cuts
-        for event in changes.events:
-            if len(self._events) < MAX_EVENTS or event.id in self._events:
-                self._events[event.id] = event
-            else:
-                self._dropped += 1
+    def _put_back(self, records: list[Record], reports: list[Report]) -> None:
+        records += self._records
+        events = [event for sent in reports for event in sent.events] + [*self._events.values()]
+        self._records.clear()
+        self._events.clear()
+        self.add(records, events, (media for sent in reports for media in sent.media))
+
+    def _keep_unstored(self, report: Report, receipt: Receipt) -> None:
+        unstored = self._unstored
+        if report.events or report.media:
+            unstored.append((receipt, replace(report, records=(), ages_s=())))
+        while unstored and unstored[0][0].number <= receipt.stored:
+            unstored.popleft()
+            self._forgotten = 0
+        while (
+            sum(len(sent.events) for _, sent in unstored) > MAX_EVENTS
+            or sum(len(each.data) for _, sent in unstored for each in sent.media) > MAX_MEDIA_BYTES
+        ):
+            _, oldest = unstored.popleft()
+            self._forgotten += len(oldest.events) + len(oldest.media)

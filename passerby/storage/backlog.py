@@ -1,4 +1,4 @@
-"""What has been handed to the journal and is not on disk yet."""
+"""What has been handed to the archive and is not on disk yet."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from passerby.messages.events import Event, Media
 MAX_EVENTS = 10_000
 MAX_MEDIA_BYTES = 64 << 20
 MEDIA_WAIT_S = 30.0
-"""Media may overtake its event, since another actor sends it; it waits this long."""
+"""Media may overtake its event, since another actor sends it. It waits this long."""
 
 
 class Backlog:
@@ -15,25 +15,40 @@ class Backlog:
 
     def __init__(self) -> None:
         self.events: dict[str, Event] = {}
-        self.media: list[tuple[Media, float]] = []
-        """Each with the time until which it waits."""
-        self.lost_events = 0
-        self.lost_media = 0
+        self.media: dict[Media, float] = {}
+        """Each with the time at which it came."""
+        self.lost_events = self.lost_media = 0
+        self._came_s: dict[str, float] = {}
 
     def add(self, items: Iterable[Event | Media], now_s: float) -> None:
         for item in items:
             if isinstance(item, Media):
-                self.media.append((item, now_s + MEDIA_WAIT_S))
+                self.media[item] = now_s
                 continue
             held = self.events.get(item.id, item)
             self.events[item.id] = max(item, held, key=lambda event: (event.seen_s, event.closed))
+            self._came_s.setdefault(item.id, now_s)
+
+    def remove(self, events: Iterable[Event]) -> None:
+        """Keeps any event that has changed since."""
+        for event in events:
+            if self.events.get(event.id) is event:
+                del self.events[event.id], self._came_s[event.id]
+
+    def waiting_since(self, before_s: float) -> list[tuple[Event, float]]:
+        """Returns the events that came before that time, each with when it did."""
+        return [(self.events[key], at_s) for key, at_s in self._came_s.items() if at_s < before_s]
+
+    def snapshot(self, event: str) -> bytes | None:
+        return next((m.data for m in self.media if (m.event, m.kind) == (event, "snapshot")), None)
 
     def trim(self, now_s: float) -> None:
-        """Call after trying to write, so that the bounds only touch what could not be."""
         while len(self.events) > MAX_EVENTS:
-            del self.events[next(iter(self.events))]
+            self.remove([next(iter(self.events.values()))])
             self.lost_events += 1
-        size = sum(len(media.data) for media, _ in self.media)
-        while self.media and (size > MAX_MEDIA_BYTES or self.media[0][1] < now_s):
-            size -= len(self.media.pop(0)[0].data)
-            self.lost_media += 1
+        size = sum(len(media.data) for media in self.media)
+        for media, came_s in list(self.media.items()):
+            if size > MAX_MEDIA_BYTES or came_s < now_s - MEDIA_WAIT_S:
+                size -= len(media.data)
+                del self.media[media]
+                self.lost_media += 1

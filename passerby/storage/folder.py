@@ -5,6 +5,7 @@ import math
 import os
 import secrets
 import shutil
+import threading
 import time
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
@@ -27,6 +28,7 @@ class Folder:
         self.path = path
         self._incoming = path / "media" / "incoming"
         self._lock: int | None = None
+        self._making_secret = threading.Lock()
 
     def lock(self) -> None:
         """Creates the folder and keeps other writers out, until `unlock` or the process ends."""
@@ -114,9 +116,10 @@ class Folder:
     def webhook_secret(self) -> str:
         """Generated on first use."""
         path = self.path / "webhook-secret"
-        if not path.exists():
-            secret = b"whsec_" + b64encode(secrets.token_bytes(32)) + b"\n"
-            _write_private(path.with_suffix(".new"), secret).replace(path)
+        with self._making_secret:
+            if not path.exists():
+                secret = b"whsec_" + b64encode(secrets.token_bytes(32)) + b"\n"
+                _write_private(path.with_suffix(".new"), secret).replace(path)
         return path.read_text("utf-8-sig").strip()
 
 

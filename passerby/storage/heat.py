@@ -18,7 +18,7 @@ LONGEST_STEP_S = 2.5
 """A still scene gives a record every 2 s. A gap that is longer than this and one frame is an
 outage, when nobody was watched."""
 
-Warmth = dict[tuple[str, int], Counter[int]]
+Seconds = dict[tuple[str, int], Counter[int]]
 """For a camera and an hour since 1970, the milliseconds in each cell."""
 
 
@@ -26,7 +26,7 @@ class Heat:
     """Collects records in memory, to be saved now and then."""
 
     def __init__(self) -> None:
-        self._unsaved: Warmth = defaultdict(Counter)
+        self._unsaved: Seconds = defaultdict(Counter)
         self._pts_s: dict[str, float] = {}
 
     def observe(self, camera: str, records: Sequence[Record], detect_fps: float) -> None:
@@ -40,14 +40,14 @@ class Heat:
                     x, y = Sighting.of(person, record).feet
                     cells[int(y * ROWS) * COLUMNS + int(x * COLUMNS)] += round(step_s * 1000)
 
-    def take(self) -> Warmth:
+    def take(self) -> Seconds:
         unsaved, self._unsaved = self._unsaved, defaultdict(Counter)
         return unsaved
 
 
-def save_heat(store: Store, warmth: Warmth, recordings: Mapping[str, str]) -> None:
+def save_heat(store: Store, seconds: Seconds, recordings: Mapping[str, str]) -> None:
     with store.db:
-        for (camera, hour), cells in warmth.items():
+        for (camera, hour), cells in seconds.items():
             key = (camera, hour, recordings.get(camera, ""))
             grid = _total(
                 store.db.execute(

@@ -11,6 +11,7 @@ from typing import Any, get_args
 
 from passerby.config.events import Kind
 from passerby.errors import InputError, PasserbyError
+from passerby.messages.events import Event
 from passerby.messages.records import iso_time
 from passerby.storage.folder import Folder
 from passerby.storage.schema import QUARTER_MS, open_for_reading
@@ -68,7 +69,7 @@ class Page:
     """The cursor of the following page, if there is one."""
 
 
-def describe(row: sqlite3.Row, running: bool = True) -> Stored:
+def describe(row: sqlite3.Row | dict[str, Any], running: bool = True) -> Stored:
     zones = json.loads(row["zones"])
     closed = row["closed"] or not running
     path = f"api/events/{row['id']}"
@@ -116,6 +117,20 @@ class EventLog:
         """Each camera's switches, and a track id that it has not gone past."""
         rows = self.db.execute("SELECT camera, paused, notify, last_track FROM cameras")
         return {name: (Switches(bool(paused), bool(on)), track) for name, paused, on, track in rows}
+
+    def open_events(self, since_s: float) -> list[Event]:
+        """Returns the events that are open, and have been seen since that time."""
+        query = "SELECT * FROM events WHERE NOT closed AND seen_ms >= ?"
+        same = ("id", "kind", "camera", "track", "score", "pts_s", "state", "reason")
+        return [
+            Event(
+                start_s=row["start_ms"] / 1000,
+                seen_s=row["seen_ms"] / 1000,
+                zones=tuple(json.loads(row["zones"])),
+                **{name: row[name] for name in same},
+            )
+            for row in self.db.execute(query, (since_s * 1000,))
+        ]
 
     def zones(self) -> list[str]:
         """Every zone and line that has events."""

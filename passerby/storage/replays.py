@@ -10,21 +10,21 @@ from passerby.storage.store import Store
 SAMPLE_BYTES = 1 << 20
 
 
-class Recordings:
+class Replays:
     """The videos of one run. A live site has none."""
 
     def __init__(self) -> None:
-        self.prints: dict[str, str] = {}
+        self.fingerprints: dict[str, str] = {}
         self.begun: set[str] = set()
         """Cameras that have given results. A run that fails before that replaces nothing."""
         self._replaced: set[str] = set()
 
     def recognise(self, cameras: Mapping[str, Camera]) -> None:
-        self.prints = {name: fingerprint(camera.source) for name, camera in cameras.items()}
+        self.fingerprints = {name: fingerprint(camera.source) for name, camera in cameras.items()}
 
     def replace_earlier_runs(self, store: Store) -> None:
         """Call before each write."""
-        for camera, recording in self.prints.items():
+        for camera, recording in self.fingerprints.items():
             if camera in self.begun and camera not in self._replaced:
                 store.forget_recording(camera, recording)
                 self._replaced.add(camera)

@@ -32,7 +32,7 @@ class Sweeper:
     ) -> None:
         self.retention = retention
         self.problem: str | None = None
-        self._store, self._wall, self._steady = store, wall, steady
+        self.store, self._wall, self._steady = store, wall, steady
         self._ticked_s = steady()
         age_s, time_s = store.db.execute("SELECT age_s, time_s FROM clock").fetchone()
         gap_s = wall() - time_s
@@ -42,21 +42,21 @@ class Sweeper:
             self._save_clock()
 
     def _save_clock(self) -> None:
-        store = self._store
+        store = self.store
         with store.db:
             store.db.execute("UPDATE clock SET age_s = ?, time_s = ?", (store.age_s, self._wall()))
 
     def sweep(self) -> bool:
         """Does one bounded step of removal; true if there may be more to do."""
         now_s = self._steady()
-        self._store.age_s += now_s - self._ticked_s
+        self.store.age_s += now_s - self._ticked_s
         self._ticked_s = now_s
         more = self._expire() or self._fit() or self._spare_disk()
         self._save_clock()
         return more
 
     def _expire(self) -> bool:
-        store, keep = self._store, self.retention
+        store, keep = self.store, self.retention
         with store.db:
             oldest_s = store.age_s - keep.days * DAY_S
             store.db.execute("DELETE FROM heat WHERE stored_s < ?", (oldest_s,))
@@ -77,7 +77,7 @@ class Sweeper:
         return False
 
     def _fit(self) -> bool:
-        store = self._store
+        store = self.store
         used = store.db.execute("SELECT total(bytes) FROM cameras").fetchone()[0]
         starred = store.db.execute("SELECT total(starred_bytes) FROM cameras").fetchone()[0]
         limit = self.retention.max_gb * GB
@@ -104,8 +104,14 @@ class Sweeper:
     def _spare_disk(self) -> bool:
         """On a disk that is short of room the store stops growing, but gives up nothing more: the
         room may have gone to something else, which would take whatever was freed."""
-        store = self._store
+        store = self.store
         short = self.retention.min_free_gb * GB - store.folder.free_bytes()
+        if short > 0:
+            self.problem = (
+                f"The disk that holds {store.folder.path} has less free space than "
+                "retention.min_free_gb, so each new clip takes the place of older ones, or is not "
+                "kept. Free some space, or lower that limit."
+            )
         owed = min(store.media_bytes_added, short)
         store.media_bytes_added = 0
         if owed > 0:
@@ -119,7 +125,7 @@ class Sweeper:
     def _expendable_bytes(self) -> dict[str, int]:
         """For each camera that has events, even one that has left the topology; most first."""
         return dict(
-            self._store.db.execute(
+            self.store.db.execute(
                 "SELECT camera, bytes - starred_bytes AS size FROM cameras WHERE size > 0"
                 " ORDER BY size DESC"
             )
@@ -127,7 +133,7 @@ class Sweeper:
 
     def _oldest(self, where: str, camera: str) -> sqlite3.Cursor:
         query = f"SELECT * FROM events {where} ORDER BY seq LIMIT {BATCH}"
-        return self._store.db.execute(query, (camera,))
+        return self.store.db.execute(query, (camera,))
 
     def _take(self, where: str, camera: str, size: float) -> list[sqlite3.Row]:
         """The camera's oldest clips or events that add up to a size."""

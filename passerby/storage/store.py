@@ -3,19 +3,21 @@
 import errno
 import hashlib
 import json
+import math
 import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import platformdirs
 
 from passerby.messages.events import Event, Media, MediaKind
 from passerby.storage.folder import Folder
-from passerby.storage.schema import open_for_writing
+from passerby.storage.schema import DATABASE, open_for_writing
 
 if TYPE_CHECKING:
     from passerby.config.topology import Topology
@@ -54,9 +56,11 @@ class Switches:
 class Store:
     """Opens a folder that the caller has locked, and repairs what a crash left."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, started_s: float = math.inf) -> None:
+        """Events that were last seen before the site started, at that time, are closed."""
         self.folder = folder
         self.db = open_for_writing(folder.path)
+        self._inode = (folder.path / DATABASE).stat().st_ino
         self.age_s: float = self.db.execute("SELECT age_s FROM clock").fetchone()[0]
         """The store's own clock, which retention advances."""
         self.media_bytes_added = 0
@@ -67,14 +71,18 @@ class Store:
                 folder.place(path, event, kind)
             else:
                 path.unlink()
-        self.close_open_events()
+        with self.db:
+            closing = "UPDATE events SET closed = 1 WHERE NOT closed AND seen_ms < ?"
+            self.db.execute(closing, (started_s * 1000,))
 
     def close(self) -> None:
         self.db.close()
 
-    def close_open_events(self) -> None:
-        with self.db:
-            self.db.execute("UPDATE events SET closed = 1 WHERE NOT closed")
+    def is_in_place(self) -> bool:
+        """SQLite goes on writing to a file that has been deleted, where nobody will find it."""
+        with suppress(FileNotFoundError):
+            return (self.folder.path / DATABASE).stat().st_ino == self._inode
+        return False
 
     def add_events(
         self,
@@ -227,18 +235,33 @@ class Store:
             )
 
     def _insert(self, event: Event, recording: str | None) -> int | None:
-        same = ("id", "kind", "camera", "closed", "track", "score", "pts_s", "direction", "state")
-        values = {name: getattr(event, name) for name in (*same, "reason")} | {
-            "start_ms": milliseconds(event.start_s),
-            "seen_ms": milliseconds(event.seen_s),
-            "zones": json.dumps(event.zones),
-            "recording": recording,
-            "stored_s": self.age_s,
-        }
+        values = as_row(event) | {"recording": recording, "stored_s": self.age_s}
         return self.db.execute(
             f"INSERT INTO events ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})",
             tuple(values.values()),
         ).lastrowid
+
+
+def as_row(event: Event) -> dict[str, Any]:
+    """Returns the columns of a new event."""
+    same = (
+        "id",
+        "kind",
+        "camera",
+        "closed",
+        "track",
+        "score",
+        "pts_s",
+        "direction",
+        "state",
+        "reason",
+    )
+    return {name: getattr(event, name) for name in same} | {
+        "start_ms": milliseconds(event.start_s),
+        "seen_ms": milliseconds(event.seen_s),
+        "zones": json.dumps(event.zones),
+        **dict.fromkeys(("starred", "snapshot_bytes", "clip_bytes"), 0),
+    }
 
 
 def _later(row: sqlite3.Row, event: Event) -> tuple[int, bool]:

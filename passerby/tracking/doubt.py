@@ -28,11 +28,11 @@ class Doubts:
         pools: Sequence[str],
         frames: Sequence[float],
         now_s: float,
-        photographs: int = 0,
+        new_scenes: int = 0,
     ) -> list[tuple[Doubt, Track]]:
         """Returns the doubts about tracks in those frames, which the camera still holds.
 
-        Everyone in a lone photograph is new, so each of those has an allowance of its own.
+        Everyone in a new scene is new, so each such scene has an allowance of its own.
         """
         earned, self._raised_s = max(now_s - self._raised_s, 0) * DOUBTS_PER_S, now_s
         raised = []
@@ -45,9 +45,9 @@ class Doubts:
             ]
             # People who would be reported come first, and the least sure of them first of all.
             due.sort(key=lambda each: (pool in each[1].verdicts, abs(each[1].score - 0.6)))
-            allowed = min(self._allowed[pool] + earned, BURST)
-            chosen = due[: int(allowed) + photographs * BURST]
-            self._allowed[pool] = max(allowed - len(chosen), 0)
+            allowed = new_scenes * BURST or min(self._allowed[pool] + earned, BURST)
+            chosen = due[: int(allowed)]
+            self._allowed[pool] = allowed - len(chosen)
             for _, track in chosen:
                 if pool in track.asked_s:
                     track.unanswered.add(pool)

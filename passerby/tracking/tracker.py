@@ -46,7 +46,7 @@ class Tracker:
 
     def advance(self, stamp: FrameInfo, *, known: bool) -> None:
         """Moves on to a frame. An unknown one ages no track."""
-        if stamp.size != self.size or stamp.alone:
+        if stamp.size != self.size or stamp.new_scene:
             self.tracks, self.heights, self.size = [], HeightModel(), stamp.size
         if not known:
             self.blind_s += stamp.pts_s - self._pts_s

@@ -1,7 +1,8 @@
 """A camera's stream in the form that browsers play."""
 
+from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby, takewhile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from passerby.messages.packets import Packet
 from passerby.video.ring import PacketRing
@@ -11,6 +12,33 @@ if TYPE_CHECKING:
 
 BEHIND_S = 1.5
 """The page plays about this far behind live, so a feed starts no later than that."""
+
+
+class PacketSink(Protocol):
+    def has_room(self) -> bool: ...
+
+    def send(self, streams: Mapping[str, Sequence[Packet]]) -> None: ...
+
+
+class Feeds:
+    """Sends the streams that are watched. While the sink is behind, they wait in their rings."""
+
+    def __init__(self, rings: Mapping[str, PacketRing], sink: PacketSink) -> None:
+        self._rings, self._sink = rings, sink
+        self._feeds: dict[str, Feed] = {}
+
+    def watch(self, streams: Collection[str]) -> None:
+        for stream in self._feeds.keys() - streams:
+            self._feeds.pop(stream).close()
+        if fresh := (self._rings.keys() & streams) - self._feeds.keys():
+            self._feeds |= {stream: Feed(self._rings[stream]) for stream in fresh}
+            self.send()
+
+    def send(self) -> None:
+        if self._feeds and self._sink.has_room():
+            taken = {stream: feed.take() for stream, feed in self._feeds.items()}
+            if any(taken.values()):
+                self._sink.send(taken)
 
 
 class Feed:

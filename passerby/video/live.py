@@ -77,6 +77,9 @@ class LiveCamera:
         self._examine(packets, frames)
         return frames
 
+    def age_s(self, frame: Frame) -> float:
+        return time.time() - frame.time_s
+
     @property
     def health(self) -> Health:
         health = self._analysed.health

@@ -97,7 +97,7 @@ class Transcoder:
                 continue
             try:
                 self._convert(packet, debt_s)
-            except (av.FFmpegError, cv2.error) as error:
+            except Exception as error:  # The thread must outlive any one frame.
                 log.warning("a frame could not be transcoded", cause=str(error))
                 self._encoder, self._needs_key = Encoder(), True
             cpu_s = time.thread_time() - booked_s

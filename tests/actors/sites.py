@@ -111,10 +111,10 @@ class RunningSite:
         if self._echo or failure:
             print(self.log.read_text())  # pytest shows it if the test failed
 
-    def get(self, path):
-        request = urllib.request.Request(
-            self.url + path, headers={"Authorization": f"Bearer {TOKEN}"}
-        )
+    def get(self, path, patch=None):
+        headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
+        body = patch and json.dumps(patch).encode()
+        request = urllib.request.Request(self.url + path, body, headers, method=body and "PATCH")
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(request, timeout=30) as reply:
             return json.load(reply)

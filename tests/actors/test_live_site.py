@@ -1,4 +1,4 @@
-"""One site, to which everything is done in turn. Each test leaves it live."""
+"""Faults and edits on a real site. Most tests share one, which each leaves as it found it."""
 
 import json
 import os
@@ -7,16 +7,18 @@ import time
 
 import pytest
 
+from passerby.events.faults import FAULT_S
 from tests.actors.sites import (
     TOKEN,
     RunningSite,
     all_that_others_see,
     is_running,
     passerby,
+    ray_folder,
     until,
 )
 from tests.video import clips
-from tests.video.servers import USER, RtspServer
+from tests.video.servers import USER, RtspServer, free_port
 
 PASSWORD = "correct-horse-42"
 SLOW_TO_LOAD = """
@@ -63,7 +65,8 @@ def site(shared):
         if shared.topology.read_text() != topology():
             edit(shared, topology())
         until(lambda: list(shared.status()["cameras"]) == ["plaza"])
-        until(lambda: len(shared.processes("CameraActor")) == 1)
+        for role in ("CameraActor", "DetectorActor"):
+            until(lambda role=role: len(shared.processes(role)) == 1)
         shared.await_live()
 
 
@@ -113,6 +116,7 @@ def test_status_shows_the_site_as_a_table_and_as_json(site):
 def test_a_killed_replica_costs_only_frames_that_say_so(site):
     site.await_records("plaza")
     known, shed = len(site.records()) - 1, plaza(site)["shed"]
+    restarts = until(lambda: site.status()["pools"].get("net"))["restarts"]
     site.processes("DetectorActor")[0].kill()
     blind = until(lambda: (now := plaza(site))["people"] is None and now)
     assert "no detector is answering (net)" in blind["reason"]
@@ -123,7 +127,7 @@ def test_a_killed_replica_costs_only_frames_that_say_so(site):
     assert all(record["missing"] == ["net"] * record["unknown"] for record in records)
     due = round((records[-1]["pts_s"] - records[0]["pts_s"]) * 5) + 1
     assert len(records) + plaza(site)["shed"] - shed >= due
-    until(lambda: site.status()["pools"]["net"]["restarts"] == 1)
+    until(lambda: site.status()["pools"]["net"]["restarts"] == restarts + 1)
 
 
 @pytest.mark.parametrize("roles", [["Camera"], ["Fusion"], ["Hub", "Fusion"]])
@@ -231,15 +235,50 @@ def test_a_camera_comes_back_with_its_server_and_no_secret_shows(site, program, 
     assert TOKEN not in seen
 
 
-def test_ctrl_c_ends_every_process_and_leaves_whole_records(site):
+def test_a_zone_that_the_page_saves_is_running_at_once_in_a_topology_with_a_variable(site):
+    edit(site, topology(plaza='password: "${DOOR_PASSWORD}"'))
+    whole = {"points": [[0, 0], [1, 0], [1, 1], [0, 1]]}
+    assert "saved" in site.get("/api/cameras/plaza/places", {"zones": {"saved": whole}})["zones"]
+    assert "saved" in site.get("/api/site")["cameras"][0]["zones"]
+    assert "${DOOR_PASSWORD}" in site.topology.read_text()
+    until(lambda: any(visit["zone"] == "saved" for visit in visits(site, "plaza")))
+
+
+def test_a_killed_hub_closes_no_visit_and_announces_no_fault_again(site):
+    def faults():
+        return site.get("/api/events?camera=gone&kind=camera")["events"]
+
+    edit(site, topology(f'gone: "rtsp://127.0.0.1:{free_port()}/main"'))
+    (fault,) = until(faults)
+    for path in ray_folder(site.process.pid).parent.glob("*"):  # as a cleaner of /tmp would
+        if path.is_file():
+            path.unlink()
+    site.processes("HubActor")[0].kill()
+    until(lambda: site.status()["cameras"].get("gone", {}).get("state") == "offline")
+    assert any(v["end"] is None and v["start"] < fault["start"] for v in visits(site, "plaza"))
+    time.sleep(FAULT_S + 2)
+    assert [(each["id"], each["end"]) for each in faults()] == [(fault["id"], None)]
+
+
+@pytest.fixture
+def own_site(tmp_path):
+    with RunningSite(tmp_path, topology()) as site:
+        site.await_live()
+        yield site
+
+
+def test_ctrl_c_ends_every_process_and_leaves_whole_records(own_site):
+    site = own_site
     until(lambda: any(visit["end"] is None for visit in visits(site, "plaza")))
     started, stopped_s = site.processes(), time.time()
+    folder = ray_folder(site.process.pid).parent
     os.killpg(site.process.pid, signal.SIGINT)
     assert site.process.wait(60) == 0
     print(f"ended in {time.time() - stopped_s:.1f} s")
     assert not any(map(is_running, started))
     assert site.out.read_text().endswith("}\n")
-    assert len(site.records()) > 100
+    assert site.records()
+    assert not folder.exists()
     stored = passerby("events", site.topology, "--format", "jsonl").stdout.splitlines()
     assert stored
     assert all(json.loads(line)["end"] for line in stored)

@@ -49,5 +49,5 @@ async def test_after_kill_9_of_the_whole_site_every_announced_event_is_stored_an
     assert all(event["end"] for event in stored.values())
     visits = [event for event in stored.values() if event["kind"] == "visit"]
     assert any(visit["snapshot"] for visit in visits)
-    # A record is written to --out just before the journal sees it, so one report may be missing.
+    # A record is written to --out just before the store sees it, so one report may be missing.
     assert all(ends_before_last_sighting_s(records, visit) < 5 for visit in visits)

@@ -8,7 +8,7 @@ import pytest
 from passerby.commands.events import events
 from passerby.errors import InputError
 from passerby.messages.events import Media
-from tests.events.scripted import event, events_of
+from tests.events.scripted import event, events_of, hand_in
 
 
 @pytest.fixture
@@ -18,7 +18,9 @@ async def topology(tmp_path):
     async with events_of(tmp_path / "data") as hub:
         visit = event(0, zones=("porch",), track=1)
         crossing = event(60, "crossing", "[red]old", zones=("gate",), direction="in", track=2)
-        await hub.add([visit, crossing, event(120, track=3), Media(visit.id, "clip", b"video", 1)])
+        await hand_in(
+            hub, [visit, crossing, event(120, track=3), Media(visit.id, "clip", b"video", 1)]
+        )
     return path
 
 
@@ -89,7 +91,7 @@ async def test_the_wrong_folder_is_an_error_unless_bare_sources_have_run(
     with pytest.raises(InputError, match=r"This folder has no topology\.yaml"):
         events()
     async with events_of(tmp_path / "sites" / "passerby") as hub:
-        await hub.add([event()])
+        await hand_in(hub, [event()])
     events(format="jsonl")
     assert json.loads(capsys.readouterr().out)["kind"] == "visit"
 

@@ -12,7 +12,7 @@ cameras:
     source: rtsp://127.0.0.1/main
     password: ${DOOR_PASSWORD}
     zones:
-      # where updates go
+      # where parcels go
       porch:
         points:
           - [0.1, 0.5]  # the mat

@@ -8,8 +8,11 @@ import numpy as np
 
 from dashboards.server.viewer import Viewer
 from passerby.config.topology import Topology
+from passerby.control.configuration import Configuration
 from passerby.detections import Detections, as_boxes
 from passerby.hub.events import SiteEvents
+from passerby.messages.mode import LIVE
+from passerby.messages.plan import Plan
 from passerby.messages.records import Layers, Patch, Record
 from passerby.messages.status import CameraStatus, NodeStatus, PoolStatus, SiteStatus
 from passerby.video.feed import Feed
@@ -27,7 +30,7 @@ class SmallSite:
         self.settings = settings
         self.topology = Topology.model_validate(settings)
         self.topology_path = None
-        self.events = SiteEvents(self.topology, live=True)
+        self.events = SiteEvents(self.topology, LIVE)
         self.viewer = Viewer(self, TOKEN)
         self.url = ""
         self.watched = {}
@@ -40,6 +43,13 @@ class SmallSite:
     @property
     def link(self):
         return f"{self.url}/?token={TOKEN}"
+
+    async def apply(self, change):
+        def publish(plan):
+            self.topology = plan.topology
+
+        plan = Plan(self.topology, topology_path=self.topology_path)
+        return await Configuration(plan, lambda _: asyncio.sleep(0), publish).apply(change)
 
     def status(self):
         cameras = dict.fromkeys(self.topology.cameras, CameraStatus())

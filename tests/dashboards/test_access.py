@@ -8,6 +8,7 @@ from dashboards.server import tokens
 from dashboards.server.throttle import FORGET_AFTER_S, MAX_PENALTY_S, Throttle
 from passerby.messages.events import Event, Media, event_id
 from tests.dashboards.small_site import TOKEN, bearer
+from tests.events.scripted import hand_in
 
 DOOR_TOKEN = "only-for-the-door-0123456789"
 GUEST_TOKEN = "for-every-camera-0123456789"
@@ -30,7 +31,7 @@ async def requests_about_the_vault(site, client):
     now_s = time.time()
     event = Event(event_id(now_s), "visit", "vault", now_s, now_s, closed=True, track=1)
     media = [Media(event.id, kind, b"a picture of the vault", 0) for kind in ("snapshot", "clip")]
-    await site.events.add([event, *media])
+    await hand_in(site.events, [event, *media])
     body = {"cameras": ["vault"], "wishes": {"vault": {}}}
     stream = await client.post(f"{site.url}/api/live/http", json=body, headers=bearer())
     session = re.search(rb'"session":"(.+?)"', await stream.content.readuntil(b'"}'))[1].decode()

@@ -7,7 +7,7 @@ import pytest
 from passerby.config.loading import load_topology
 from passerby.messages.events import Media
 from tests.dashboards.small_site import TOKEN
-from tests.events.scripted import LEFT_HALF, event, person, record
+from tests.events.scripted import LEFT_HALF, event, hand_in, person, record
 from tests.video.clips import moving_square, write
 
 GUEST = "a-guests-token-for-the-yard-only"
@@ -19,7 +19,7 @@ async def site(start_site):
     tokens = {"guest": {"token": GUEST, "cameras": ["yard"]}}
     cameras = {name: {"source": "sim://empty"} for name in ("door", "yard")}
     site = await start_site(cameras, viewer={"tokens": tokens}, play=False)
-    await site.events.add([AT_DOOR, IN_YARD, Media(AT_DOOR.id, "clip", b"0123456789", 1)])
+    await hand_in(site.events, [AT_DOOR, IN_YARD, Media(AT_DOOR.id, "clip", b"0123456789", 1)])
     return site
 
 
@@ -76,7 +76,7 @@ async def test_a_clip_can_be_read_in_parts_and_goes_with_its_event(call):
 
 async def test_a_shared_clip_is_cut_down_to_its_event(site, call, tmp_path):
     video = write(tmp_path / "shared.mp4", moving_square(60)).read_bytes()
-    await site.events.add([Media(IN_YARD.id, "clip", video, 1, {IN_YARD.id: (2.2, 3.05)})])
+    await hand_in(site.events, [Media(IN_YARD.id, "clip", video, 1, {IN_YARD.id: (2.2, 3.05)})])
     path = f"events/{IN_YARD.id}/clip.mp4"
     own = await call(path)
     with av.open(io.BytesIO(own)) as clip:
@@ -104,7 +104,7 @@ async def test_a_token_for_one_camera_learns_nothing_of_another(call):
 
 
 async def test_an_export_runs_past_one_page(site, call):
-    await site.events.add([event(100 + second) for second in range(1100)])
+    await hand_in(site.events, [event(100 + second) for second in range(1100)])
     assert len((await call("events.csv")).splitlines()) == 1 + 1102
     assert len((await call("events.jsonl?camera=door")).splitlines()) == 1101
 

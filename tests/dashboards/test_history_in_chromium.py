@@ -6,7 +6,7 @@ from playwright.async_api import expect
 
 from passerby.config.loading import load_topology
 from passerby.messages.events import Cut
-from tests.events.scripted import NOON, event, stored, until
+from tests.events.scripted import NOON, event, hand_in, stored, until
 from tests.media.test_cutter import FPS, cut_from
 from tests.video.clips import moving_square, write_variant
 
@@ -30,7 +30,7 @@ async def test_clips_play_in_any_codec_and_can_be_starred_and_deleted(site, visi
         source = write_variant(variant, tmp_path, moving_square(30), FPS)
         media = cut_from(source, {0: [Cut("", "snapshot", 0.0), Cut("", "clip", 0, 3)]})
         added = ago(60 * number + 60)
-        await site.events.add([added, *(replace(each, event=added.id) for each in media)])
+        await hand_in(site.events, [added, *(replace(each, event=added.id) for each in media)])
     page = await visit(f"{site.link}#history")
     await page.wait_for_function("() => document.querySelector('.thumb img')?.naturalWidth > 0")
     await page.locator(".thumb").first.click()
@@ -49,7 +49,7 @@ async def test_clips_play_in_any_codec_and_can_be_starred_and_deleted(site, visi
 
 async def test_the_timeline_follows_filters_the_chart_and_new_events(site, visit):
     crossing = ago(5 * 3600, "crossing", MARKUP, zones=(MARKUP,), direction="out")
-    await site.events.add([crossing, *(ago(10 + second) for second in range(70))])
+    await hand_in(site.events, [crossing, *(ago(10 + second) for second in range(70))])
     page = await visit(f"{site.link}#history")
     thumbs = page.locator(".thumb")
     await expect(page.locator(".counts .key")).to_have_text(["Visits 70", "Out 1"])
@@ -59,7 +59,7 @@ async def test_the_timeline_follows_filters_the_chart_and_new_events(site, visit
     await expect(thumbs.locator(".what")).to_have_text([f"Crossed {MARKUP}, out"])
     await page.get_by_label("Kind").select_option("dwell")
     await expect(page.get_by_text("No events match")).to_be_visible()
-    await site.events.add([ago(1, "dwell", zones=("porch",))])
+    await hand_in(site.events, [ago(1, "dwell", zones=("porch",))])
     await expect(thumbs.locator(".what")).to_have_text(["Stayed in porch"])
     await page.locator("#history").get_by_label("Pause door").check()
     await until(lambda: site.events.paused == {"door"})

@@ -1,6 +1,7 @@
 """Records of people who do as a test says, and events and sites made to order."""
 
 import asyncio
+import math
 from contextlib import asynccontextmanager
 
 from passerby.config.cameras import Camera
@@ -8,6 +9,7 @@ from passerby.config.topology import Topology
 from passerby.events.watcher import Watcher
 from passerby.hub.events import SiteEvents
 from passerby.messages.events import Event, event_id
+from passerby.messages.mode import LIVE
 from passerby.messages.records import Person, Record
 from passerby.storage.queries import EventLog
 
@@ -70,7 +72,6 @@ def event(second=0.0, kind="visit", camera="door", lasted_s=5.0, closed=True, tr
         start_s + lasted_s,
         closed,
         track=track,
-        last_track=track,
         **more,
     )
 
@@ -81,13 +82,19 @@ def site(folder, **sections):
 
 
 @asynccontextmanager
-async def events_of(folder, live=True, **sections):
-    hub = SiteEvents(site(folder, **sections), live=live)
+async def events_of(folder, mode=LIVE, started_s=math.inf, **sections):
+    hub = SiteEvents(site(folder, **sections), mode, started_s)
     await hub.start()
     try:
         yield hub
     finally:
         await hub.stop()
+
+
+async def hand_in(events, items):
+    """Hands items to the hub's events, and returns when they are on disk or have failed to be."""
+    events.add(items)
+    await events.archive.flush()
 
 
 def stored(folder, wanted=None):

@@ -4,7 +4,7 @@ from passerby.events.faults import FaultWatch
 from passerby.hub.overview import CameraOverview
 from passerby.messages.status import CameraStatus, SiteStatus
 from tests.events.scripted import NOON
-from tests.pipeline.test_reporting import hear, report
+from tests.pipeline.reports import hear, report
 
 
 def unanswered():

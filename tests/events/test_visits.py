@@ -4,6 +4,7 @@ import pytest
 
 from passerby.config.cameras import Camera
 from passerby.events.masks import apply_masks
+from passerby.messages.events import Event
 from passerby.messages.wire import pack, unpack
 from tests.events.scripted import CENTRE_LINE, LEFT_HALF, NOON, Stage, person, record
 
@@ -19,7 +20,7 @@ def test_one_visit_is_one_event_from_first_to_last_sighting(detect_fps):
     assert visit.start_s == NOON + 2
     assert visit.seen_s == pytest.approx(NOON + 10 - 1 / detect_fps, abs=1e-3)
     assert len(stage.updates) == 2
-    assert unpack(pack(visit)) == visit
+    assert unpack(pack(visit), Event) == visit
 
 
 def test_someone_there_at_start_up_is_a_visit_in_the_first_second():
@@ -52,7 +53,7 @@ def test_a_visit_goes_on_when_its_track_comes_back(gap_s):
     stage.walk(0.53, 0.9, 3)
     stage.show(seconds=10)
     (visit,) = stage.events.values()
-    assert (visit.track, visit.last_track, visit.closed) == (1, 1, True)
+    assert (visit.track, visit.closed) == (1, True)
     assert visit.seen_s == pytest.approx(NOON + 5.8 + gap_s)
 
 

@@ -19,7 +19,6 @@ def test_an_earlier_file_is_untouched_until_there_is_a_record(tmp_path, replace,
     file = RecordFile(Output(path), replace=replace)
     assert path.read_text() == "{}\n"
     file.write([RECORD], 0.5)
-    file.close()
     assert len([json.loads(line) for line in path.read_text().splitlines()]) == lines
 
 

@@ -22,7 +22,7 @@ def cut_from(path, cuts, ring=None):
     ring = ring or PacketRing()
     cutter, media = Cutter(ring), []
     for number, frame in enumerate(frames_of(path, ring)):
-        media += cutter.cut(cuts.get(number, ()), [frame])
+        media += cutter.cut(cuts.get(number, ()), [frame], 0)
     return media + cutter.close()
 
 
@@ -94,12 +94,10 @@ def test_a_clip_that_a_browser_cannot_play_can_be_converted(tmp_path):
 
 
 def test_when_the_camera_falls_silent_its_last_seconds_are_cut(tmp_path):
-    ring, now_s = PacketRing(), [0.0]
-    cutter = Cutter(ring, lambda: now_s[0])
+    cutter = Cutter(ring := PacketRing())
     frames = list(frames_of(write(tmp_path / "a.mp4", moving_square(20), FPS), ring))
-    assert not cutter.cut([Cut("visit", "clip", 0, 60)], frames)
-    now_s[0] = 10
-    media = cutter.cut([Cut("fault", "snapshot", None), Cut("fault", "clip", None)], [])
+    assert not cutter.cut([Cut("visit", "clip", 0, 60)], frames, 0)
+    media = cutter.cut([Cut("fault", "snapshot", None), Cut("fault", "clip", None)], [], 10)
     found = {(event, m.kind) for m in media for event in m.spans or [m.event]}
     assert found == {("fault", "snapshot"), ("visit", "clip"), ("fault", "clip")}
 

@@ -10,17 +10,15 @@ def topology(**keys):
 
 
 def test_an_edit_keeps_what_the_command_line_and_the_defaults_settled():
-    running = Plan(topology(viewer={"port": 9000}, data_dir="/events"))
-    edited = running.edited(topology(), topology(latency_s=2, viewer={"max_viewers": 3}))
+    running = Plan(topology(viewer={"port": 9000}, data_dir="/events"), written=topology())
+    edited = running.edited(topology(latency_s=2, viewer={"max_viewers": 3}), None)
     assert (edited.topology.viewer.port, edited.topology.data_dir) == (9000, Path("/events"))
     assert (edited.topology.latency_s, edited.topology.viewer.max_viewers) == (2, 3)
     assert edited.notice is None
 
 
 def test_keys_that_need_a_restart_are_named_and_the_rest_is_taken_up():
-    edited = Plan(topology()).edited(
-        topology(), topology(name="b", viewer={"port": 1}, latency_s=2)
-    )
+    edited = Plan(topology()).edited(topology(name="b", viewer={"port": 1}, latency_s=2), None)
     assert edited.notice == "Restart the site to take up the new name and viewer.port."
     assert edited.topology == topology(latency_s=2)
 

@@ -11,7 +11,7 @@ def test_nested_messages_and_arrays_come_back_equal():
     person = Person((1.0, 2.0, 3.0, 4.0), 0.5, 7, {"hog": 0.5}, None)
     record = Record("café", 3, 0.6, 1e9, 640, 480, (person,), ("parts",), layers=layers)
 
-    back = unpack(pack(record))
+    back = unpack(pack(record), Record)
 
     assert back.as_json() == record.as_json()
     assert back.people == (person,)
@@ -21,9 +21,14 @@ def test_nested_messages_and_arrays_come_back_equal():
 
 def test_a_slice_of_a_picture_keeps_its_pixels():
     picture = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)[1:3, ::2]
-    assert np.array_equal(unpack(pack(picture)), picture)
+    assert np.array_equal(unpack(pack(picture), np.ndarray), picture)
 
 
 def test_what_is_no_message_is_refused_by_name():
-    with pytest.raises(TypeError, match="set is not a message"):
-        pack({1, 2})
+    with pytest.raises(TypeError, match="complex is not a message"):
+        pack(1j)
+
+
+def test_a_message_of_another_type_is_refused():
+    with pytest.raises(ValueError, match="missing required field `camera`"):
+        unpack(pack(Person((1, 2, 3, 4), 0.5, 7, {}, None)), Record)

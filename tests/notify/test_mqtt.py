@@ -10,7 +10,7 @@ import pytest
 from passerby.messages.events import Media
 from passerby.messages.status import CameraStatus, SiteStatus
 from passerby.notify.topics import slug
-from tests.events.scripted import event, events_of, person, record, site, until
+from tests.events.scripted import event, events_of, hand_in, person, record, site, until
 from tests.video.servers import free_port
 
 
@@ -87,7 +87,7 @@ async def test_home_assistant_is_told_of_every_topic_and_each_has_a_state(folder
     await broker.listen()
     async with events_of(folder, notify=broker.notify) as hub:
         see(hub, 0, 2)
-        await hub.add([visit := event(), Media(visit.id, "snapshot", b"jpeg", 1)])
+        await hand_in(hub, [visit := event(), Media(visit.id, "snapshot", b"jpeg", 1)])
         await broker.shows(availability="online", door_snapshot="jpeg", door_zones_porch_count="2")
         entities = {e["name"]: e.get("state_topic") or e["image_topic"] for e in broker.entities()}
         assert {name: broker.latest[topic] for name, topic in entities.items()} == {
@@ -149,7 +149,7 @@ async def test_no_event_is_lost_while_the_broker_is_down(folder, broker, tmp_pat
     async with events_of(folder, notify=broker.notify) as hub:
         await broker.shows(availability="online")
         await broker.down()
-        await hub.add(events)
+        await hand_in(hub, events)
         await until(lambda: hub.problems)
         await broker.up(*lasting)
         await broker.listen(**subscriber)
@@ -192,7 +192,7 @@ async def test_a_renamed_camera_leaves_no_entity_behind(folder, broker, restart)
             await running.aclose()
             await running.enter_async_context(events_of(folder, **renamed))
         else:
-            await hub.apply(site(folder, **renamed))
+            await hub.take_up(site(folder, **renamed))
         await until(lambda: [e["device"]["name"] for e in broker.entities()] == ["gate #1/+"] * 6)
         await broker.shows(door_occupancy="")
 

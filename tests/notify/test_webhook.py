@@ -10,8 +10,9 @@ from pydantic import ValidationError
 
 from passerby.config.events import Receiver
 from passerby.messages.events import Media
+from passerby.messages.mode import REPLAY
 from passerby.notify.webhook import sign
-from tests.events.scripted import event, events_of, site, until
+from tests.events.scripted import event, events_of, hand_in, site, until
 from tests.video.servers import free_port
 
 
@@ -69,11 +70,11 @@ def pictured(*events):
 async def test_one_visit_is_one_signed_notification_with_its_snapshot(folder, hook):
     visit, receiver = event(closed=False), {"webhook": hook.url, "attach_snapshot": True}
     async with events_of(folder, notify=[receiver | {"headers": {"X-Key": "k"}}]) as hub:
-        await hub.add(pictured(visit))
+        await hand_in(hub, pictured(visit))
         await until(lambda: hook.taken)
         for update in (visit, replace(visit, zones=("porch",)), replace(visit, closed=True)):
-            await hub.add([update])
-        await hub.add(pictured(last := event(9)))
+            await hand_in(hub, [update])
+        await hand_in(hub, pictured(last := event(9)))
         await until(lambda: last.id in hook.ids)
     assert hook.ids == [visit.id, last.id]
     headers, body = hook.requests[0]
@@ -96,17 +97,17 @@ async def test_a_receiver_that_was_down_gets_every_event_late_and_in_order(folde
     notify, events = [{"webhook": hook.url}], [event(second) for second in range(21)]
     await hook.down()
     async with events_of(folder, notify=notify) as hub:
-        await hub.add(pictured(*events[:10]))
+        await hand_in(hub, pictured(*events[:10]))
         await until(lambda: hub.problems)
         assert f"127.0.0.1:{hook.port} cannot be reached" in hub.problems[0]
         assert "secret-path" not in hub.problems[0]
     async with events_of(folder, notify=notify) as hub:  # the site restarts meanwhile
         await until(lambda: hub.problems)
         hook.answer = lambda _: asyncio.sleep(0, 503 if len(hook.requests) < 3 else 204)
-        await hub.add(pictured(*events[10:20]))
+        await hand_in(hub, pictured(*events[10:20]))
         await hook.up()
         await until(lambda: len(hook.taken) == 20 and not hub.problems)
-        await hub.add(pictured(events[20]))
+        await hand_in(hub, pictured(events[20]))
         await until(lambda: len(hook.taken) == 21)
     assert hook.ids == [added.id for added in events]
     assert [body["late"] for body in hook.taken] == [True] * 20 + [False]
@@ -118,7 +119,7 @@ async def test_a_receiver_that_hangs_delays_neither_the_store_nor_another(folder
     slow.answer = lambda _: asyncio.shield(release)
     async with events_of(folder, notify=[{"webhook": h.url} for h in hooks]) as hub:
         for second in range(5):
-            await hub.add(pictured(event(second)))
+            await hand_in(hub, pictured(event(second)))
         await until(lambda: len(quick.taken) == 5)
         assert not slow.taken
         release.set_result(204)
@@ -129,7 +130,7 @@ async def test_an_event_that_is_refused_holds_up_no_other_and_is_not_lost(folder
     disliked, *others = [event(second) for second in range(4)]
     hook.answer = lambda body: asyncio.sleep(0, 400 if body["id"] == disliked.id else 204)
     async with events_of(folder, notify=[{"webhook": hook.url}]) as hub:
-        await hub.add(pictured(disliked, *others))
+        await hand_in(hub, pictured(disliked, *others))
         await until(lambda: len(hook.taken) == 3)
         hook.answer = lambda _: asyncio.sleep(0, 204)
         await until(lambda: disliked.id in hook.ids)
@@ -137,16 +138,16 @@ async def test_an_event_that_is_refused_holds_up_no_other_and_is_not_lost(folder
 
 async def test_filters_the_notify_switch_and_detect_hold_events_back(folder, hook):
     notify = [{"webhook": hook.url, "zones": "porch", "kinds": ["visit", "camera"]}]
-    async with events_of(folder, live=False, notify=notify) as hub:
-        await hub.add(pictured(event(0, zones=("porch",))))
+    async with events_of(folder, REPLAY, notify=notify) as hub:
+        await hand_in(hub, pictured(event(0, zones=("porch",))))
     async with events_of(folder) as hub:
-        await hub.apply(site(folder, notify=notify))
+        await hub.take_up(site(folder, notify=notify))
         await hub.switch("door", notify=False)
-        await hub.add(pictured(event(1, zones=("porch",))))
+        await hand_in(hub, pictured(event(1, zones=("porch",))))
         await hub.switch("door", notify=True)
         comer = event(4, closed=False)
-        await hub.add(pictured(event(2), event(3, "dwell", zones=("porch",)), comer))
-        await hub.add([replace(comer, zones=("path", "porch")), fault := event(5, "camera")])
+        await hand_in(hub, pictured(event(2), event(3, "dwell", zones=("porch",)), comer))
+        await hand_in(hub, [replace(comer, zones=("path", "porch")), fault := event(5, "camera")])
         await until(lambda: fault.id in hook.ids)
     assert hook.ids == [comer.id, fault.id]
 

@@ -65,7 +65,7 @@ def test_unanswered_frames_are_unknown_and_age_no_track():
     blind = [script.frame(a=None) for _ in range(50)] + [script.frame()]
     assert all(record.unknown and record.missing == ("a",) for record in blind)
     assert blind[-1].people[0].score == pytest.approx(before[-1].people[0].score, abs=0.02)
-    assert script.fuser.steering().blind
+    assert script.fuser.is_blind
 
     after = script.walk([150, 160])
     assert not after[0].unknown

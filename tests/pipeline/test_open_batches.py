@@ -8,7 +8,8 @@ import pytest
 
 from passerby.config.topology import Topology
 from passerby.messages.looks import NO_FRAMES, Answer, Batch, Doubt, Question
-from passerby.messages.reports import CameraStats, CameraUpdate, Reply, Usage
+from passerby.messages.mode import LIVE
+from passerby.messages.reports import CameraStats, CameraUpdate, Feedback, Reply, Usage
 from passerby.messages.wire import pack, unpack
 from passerby.pipeline.fuser import Fuser
 from passerby.pipeline.fusion import FusionPipeline
@@ -22,8 +23,8 @@ SITE = Topology.model_validate({"cameras": {"door": "sim://empty"}})
 
 class CameraWorker:
     def __init__(self):
-        self.batches, self.reporter = OpenBatches(), Reporter("door", "worker", SITE)
-        self.pipeline = FusionPipeline(Fuser("door", SITE), self.reporter, replay=False)
+        self.batches, self.reporter = OpenBatches(), Reporter("door", "worker")
+        self.pipeline = FusionPipeline(Fuser("door", SITE), self.reporter, LIVE)
         self.awaited, self.replies, self.updates = set(), [], 0
 
     def ask(self, now_s, remaining_s, pools=("builtin",), doubts=()):
@@ -48,12 +49,13 @@ class CameraWorker:
         update, self.replies = CameraUpdate(batch, tuple(self.replies), held_s=held_s), []
         self.updates += 1
         fusion_s = now_s + 5000  # its clock is its own
-        self.batches.hear(unpack(pack(self.pipeline.take(unpack(pack(update)), fusion_s))), now_s)
+        feedback = self.pipeline.take(unpack(pack(update), CameraUpdate), fusion_s)
+        self.batches.hear(unpack(pack(feedback), Feedback), now_s)
         self.report = self.reporter.take_report(CameraStats(), 0)
         return [(record.pts_s, record.missing) for record in self.report.records]
 
 
-def test_a_batch_and_all_its_answers_take_one_parcel_and_no_doubt_holds_it_up():
+def test_a_batch_and_all_its_answers_take_one_update_and_no_doubt_holds_it_up():
     worker, doubt = (
         CameraWorker(),
         Question("parts", doubts=(Doubt("parts", 1, 0.0, person_at(100)),)),

@@ -15,7 +15,7 @@ from passerby.storage.folder import Folder
 from passerby.storage.queries import EventLog, Filter
 from passerby.storage.schema import DATABASE, MIGRATIONS, open_for_writing
 from passerby.storage.store import Store, data_dir_for
-from tests.events.scripted import NOON, event, events_of, stored
+from tests.events.scripted import NOON, event, events_of, hand_in, stored
 
 
 def digests(folder):
@@ -83,8 +83,8 @@ async def test_only_the_owner_can_read_anything(folder):
     before = os.umask(0)
     try:
         async with events_of(folder) as hub:
-            await hub.add([visit := event(), Media(visit.id, "clip", b"video", 1)])
-            hub.folder.webhook_secret()
+            await hand_in(hub, [visit := event(), Media(visit.id, "clip", b"video", 1)])
+            hub.archive.folder.webhook_secret()
             modes = {path.name: path.stat().st_mode & 0o77 for path in [folder, *folder.rglob("*")]}
     finally:
         os.umask(before)

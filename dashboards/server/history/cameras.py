@@ -1,6 +1,5 @@
 """Each camera's switches, heat map, and zones, lines and masks."""
 
-import asyncio
 from dataclasses import asdict
 
 from aiohttp import web
@@ -9,11 +8,11 @@ from pydantic import StrictBool
 from dashboards.server.access import rights
 from dashboards.server.history.requests import read_body, read_filter, stored
 from dashboards.server.site import Site
-from passerby.config.editing import PlaceEdits, save_places
+from passerby.config.editing import PlaceChange, PlaceEdits
 from passerby.config.section import Section
+from passerby.errors import InputError
 from passerby.storage.heat import read_heat
 
-RELOAD_POLLS = 20
 _CAMERA = "/api/cameras/{camera:[^/]+}"
 
 
@@ -25,7 +24,6 @@ class _Changes(Section):
 class CamerasApi:
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._saving = asyncio.Lock()
 
     def routes(self) -> list[web.AbstractRouteDef]:
         return [
@@ -54,22 +52,21 @@ class CamerasApi:
         return web.json_response(asdict(switches))
 
     async def _heat(self, request: web.Request) -> web.Response:
-        camera, events = request.match_info["camera"], self._site.events
+        camera, archive = request.match_info["camera"], self._site.events.archive
         span_ms = read_filter(request, self._site, "since", "until").span_ms
-        await stored(events.save_heat())
-        grid = await stored(events.read(lambda log: read_heat(log.db, camera, span_ms)))
+        await stored(archive.save_heat())
+        grid = await stored(archive.read(lambda log: read_heat(log.db, camera, span_ms)))
         return web.json_response({"seconds": grid.astype(float).round(1).tolist()})
 
     async def _places(self, request: web.Request) -> web.Response:
         name, edits = self._camera(request), await read_body(request, PlaceEdits)
-        if not (path := self._site.topology_path):
+        if not self._site.topology_path:
             raise web.HTTPConflict(
                 text="This site has no topology file to save in. Write one with `passerby init`."
             )
-        async with self._saving:
-            camera = await asyncio.to_thread(save_places, path, name, edits)
-        for _ in range(RELOAD_POLLS):  # so that the page's next look at the site shows the edit
-            if self._site.topology.cameras.get(name) == camera:
-                break
-            await asyncio.sleep(0.1)
-        return web.json_response(camera.model_dump(mode="json", include={*PlaceEdits.model_fields}))
+        outcome = await self._site.apply(PlaceChange(name, edits))
+        if outcome.refusal:
+            raise InputError(outcome.refusal)
+        camera = self._site.topology.cameras[self._camera(request)]
+        places = camera.model_dump(mode="json", include={*PlaceEdits.model_fields})
+        return web.json_response(places | {"version": outcome.version})

@@ -53,7 +53,7 @@ class EventsApi:
         ]
 
     async def _read(self, query: Callable[[EventLog], T]) -> T:
-        return await stored(self._site.events.read(query))
+        return await stored(self._site.events.archive.read(query))
 
     async def _list(self, request: web.Request) -> web.Response:
         wanted = read_filter(request, self._site, *FILTERS, "starred", "limit", "cursor")
@@ -92,7 +92,9 @@ class EventsApi:
 
     async def _star(self, request: web.Request) -> web.Response:
         event, body = await self._event(request), await read_body(request, _Star)
-        await stored(self._site.events.write(lambda store: store.star(event["id"], body.starred)))
+        await stored(
+            self._site.events.archive.write(lambda store: store.star(event["id"], body.starred))
+        )
         return web.json_response(event | {"starred": body.starred})
 
     async def _delete(self, request: web.Request) -> web.Response:
@@ -107,7 +109,7 @@ class EventsApi:
 
     async def _file(self, request: web.Request, kind: MediaKind) -> web.StreamResponse:
         event = await self._event(request)
-        path = self._site.events.folder.media(event["id"], kind)
+        path = self._site.events.archive.folder.media(event["id"], kind)
         if not event[kind] or not path.exists():
             raise web.HTTPNotFound(text=f"This event has no {kind}.")
         if kind == "clip":

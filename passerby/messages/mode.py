@@ -1,0 +1,49 @@
+"""Every way in which a live site differs from a replay of recorded video."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Mode:
+    realtime: bool
+    """Video plays at its own pace. Pools follow the load, and under overload frames are shed."""
+    heals: bool
+    """What fails is reported and started again. Otherwise, it ends the command."""
+    serves: bool
+    """There is a page, events are sent to receivers, and cameras can be paused."""
+    patience: float
+    """Multiplies the time after which something that is silent is given up."""
+    looks_in_flight: float
+    """From one camera to one replica. Ray's mailboxes have no bound of their own."""
+    look_retries: int
+    report_every_s: float
+    """Between a camera's reports to the hub. With 0, each batch is reported."""
+    write_wait_s: float
+    """How long the hub may keep a report unanswered while it writes it."""
+    starts_per_cpu: int
+    """Cameras that may be busy starting. A replay stays that busy to its end."""
+
+
+LIVE = Mode(
+    realtime=True,
+    heals=True,
+    serves=True,
+    patience=1,
+    looks_in_flight=2,
+    look_retries=0,
+    report_every_s=0,
+    write_wait_s=0,
+    starts_per_cpu=2,
+)
+REPLAY = Mode(
+    realtime=False,
+    heals=False,
+    serves=False,
+    patience=math.inf,
+    looks_in_flight=math.inf,
+    look_retries=3,
+    report_every_s=0.5,
+    write_wait_s=math.inf,
+    starts_per_cpu=1,
+)
