@@ -68,7 +68,7 @@ class SupervisorActor:
         return plan.for_camera(camera) if camera in plan.topology.cameras else None
 
     async def assignment(self, camera: str, worker: str, node: str, known: bytes) -> bytes:
-        """A camera's long poll. It returns when the assignment differs from the one it knows."""
+        """Answers a camera's long poll, once its assignment differs from the one it knows."""
         if (held := self._reconciler.workers.active.get(camera)) and not held.started:
             self._executor.observed.located[worker] = node
             self._news.set()

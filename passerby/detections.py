@@ -38,14 +38,15 @@ def cover(starts: Floats, lengths: Floats, cells: int) -> Floats:
 
 
 def share_inside(box: Box, other: Box) -> float:
-    """The share of one box that lies in another, in plain floats, which beat NumPy for a pair."""
+    """Returns the share of one box that lies in another, in plain floats, which beat NumPy for a
+    pair."""
     width = min(box[0] + box[2], other[0] + other[2]) - max(box[0], other[0])
     height = min(box[1] + box[3], other[1] + other[3]) - max(box[1], other[1])
     return width * height / (box[2] * box[3]) if width > 0 and height > 0 else 0.0
 
 
 def overlap(a: Box, b: Box) -> float:
-    """The share of the smaller of two boxes that lies in the other."""
+    """Returns the share of the smaller of two boxes that lies in the other."""
     return max(share_inside(a, b), share_inside(b, a))
 
 
@@ -55,7 +56,10 @@ def same_place(a: Box, b: Box) -> bool:
 
 
 def paired_intersections(a: Boxes, b: Boxes) -> Floats:
-    """The area that each box of `a` shares with the box of `b` in its position. Broadcasts."""
+    """Returns the area that each box of `a` shares with the box of `b` in its position.
+
+    Broadcasts.
+    """
     width, height = (
         np.minimum(a[..., k] + a[..., k + 2], b[..., k] + b[..., k + 2])
         - np.maximum(a[..., k], b[..., k])
@@ -66,7 +70,7 @@ def paired_intersections(a: Boxes, b: Boxes) -> Floats:
 
 
 def paired_iou(a: Boxes, b: Boxes) -> Floats:
-    """Intersection over union of each box of `a` with the box of `b` in its position."""
+    """Returns the IoU of each box of `a` with the box of `b` in its position."""
     shared = paired_intersections(a, b)
     union = a[..., 2] * a[..., 3] + b[..., 2] * b[..., 3] - shared
     ratio: Floats = shared / np.maximum(union, 1e-9)
@@ -74,17 +78,17 @@ def paired_iou(a: Boxes, b: Boxes) -> Floats:
 
 
 def intersections(a: Boxes, b: Boxes) -> Floats:
-    """The area that each box of `a` (rows) shares with each box of `b` (columns)."""
+    """Returns the area that each box of `a` (rows) shares with each box of `b` (columns)."""
     return paired_intersections(a[:, None], b[None])
 
 
 def iou(a: Boxes, b: Boxes) -> Floats:
-    """Intersection over union of each box of `a` (rows) with each box of `b` (columns)."""
+    """Returns the IoU of each box of `a` (rows) with each box of `b` (columns)."""
     return paired_iou(a[:, None], b[None])
 
 
 def clip(boxes: Boxes, width: float, height: float) -> Boxes:
-    """The part of each box that lies in a picture of that size."""
+    """Returns the part of each box that lies in a picture of that size."""
     size = np.array([width, height], np.float32)
     near = np.minimum(np.maximum(boxes[:, :2], 0), size)
     far = np.minimum(np.maximum(boxes[:, :2] + boxes[:, 2:], near), size)
@@ -100,7 +104,7 @@ class Detections:
 
     @classmethod
     def of(cls, boxes: ArrayLike = (), scores: ArrayLike = ()) -> Self:
-        """From lists or arrays of any type; with no arguments, nobody."""
+        """Makes detections from lists or arrays of any type. With no arguments, there is nobody."""
         return cls(as_boxes(boxes), np.asarray(scores, np.float32).reshape(-1))
 
     @classmethod
@@ -118,7 +122,7 @@ class Detections:
         return type(self)(self.boxes[chosen], self.scores[chosen])
 
     def suppress(self, max_iou: float) -> Self:
-        """Greedy non-maximum suppression; the result is in order of falling score."""
+        """Does greedy non-maximum suppression. The result is in order of falling score."""
         import cv2  # only the actors that see pictures pay for this import
 
         kept = cv2.dnn.NMSBoxes(self.boxes.tolist(), self.scores.tolist(), 0, max_iou)

@@ -62,7 +62,7 @@ def _renderer(readable: bool, colours: bool) -> Any:
 
 
 def _hide_secrets(_logger: object, _method: str, event: EventDict) -> EventDict:
-    """The last line of defence: code should not log a secret in the first place."""
+    """Hides any secret that was logged by mistake."""
     return {key: _scrub(value, key) for key, value in event.items()}
 
 

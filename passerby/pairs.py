@@ -15,7 +15,8 @@ _ROUNDING_PX = 0.01
 
 
 def pairs_between(low: Integers, high: Integers) -> Iterator[tuple[Integers, Integers]]:
-    """Every (i, j) with low[i] <= j < high[i], in order, in batches that never split an i."""
+    """Yields every (i, j) with low[i] <= j < high[i], in order, in batches that never split an
+    i."""
     counts = high - low
     ends = np.cumsum(counts)
     start = 0

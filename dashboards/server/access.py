@@ -24,7 +24,7 @@ F = TypeVar("F", bound=Callable[..., object])
 
 
 def rights(request: web.Request) -> Rights:
-    """What the caller may do."""
+    """Returns what the caller may do."""
     return request[RIGHTS]
 
 

@@ -77,7 +77,7 @@ def _see_other(location: str) -> web.Response:
 
 
 def _login_page(problem: str, refusal: web.HTTPError | None = None) -> web.Response:
-    """One file with its style inside, since everything under /static needs the token."""
+    """Returns one file with its style inside, since all of /static needs the token."""
     nonce = secrets.token_urlsafe()
     page = Template(_LOGIN.read_text("utf-8")).substitute(problem=html.escape(problem), nonce=nonce)
     headers = {

@@ -41,7 +41,7 @@ class Snapshots:
         return web.Response(body=jpeg, content_type="image/jpeg")
 
     async def _newest_gop(self, camera: str) -> list[Packet]:
-        """Empty unless the camera is still sending, since an old picture would mislead."""
+        """Returns nothing unless the camera is still sending, since an old picture misleads."""
         listener = _Listener()
         leave = self._broadcasts.subscribe(camera, "main", listener)
         try:

@@ -58,7 +58,7 @@ class Tokens:
 
 
 def new_cookie(rights: Rights) -> str:
-    """Signed with the token, so it survives a restart, yet does not hold the token."""
+    """Returns a cookie that outlasts a restart. The token signs it, and is not in it."""
     ticket = f"{int(time.time()) + COOKIE_LIFE_S}.{secrets.token_urlsafe(16)}"
     return f"{ticket}.{_sign(rights, ticket)}"
 

@@ -82,7 +82,7 @@ class Attention:
             self._scene.background.looked_at(crop.region for crop in shown)
 
     def choose(self, frames: Sequence[Frame]) -> list[Choice]:
-        """The crops of each frame of a batch, which from now on count as seen.
+        """Returns the crops of each frame of a batch, which from now on count as seen.
 
         While people are easy to follow, or nobody is there and nothing moves, every other frame is
         spared. Fusion places people from the looks on both sides, so the last is never spared.
@@ -126,7 +126,7 @@ class Attention:
         return Choice(crops, changes, not crops, background.shapes() if len(changes) else None, new)
 
     def _everything(self, size: Size) -> list[Crop]:
-        """A whole-frame look. Where the people are small, it is made at their scale."""
+        """Returns a whole-frame look. Where the people are small, it is made at their scale."""
         heights = [max(person.box[2:]) for person in self._steering.known if person.settled]
         person_px = min(median(heights) if heights else math.inf, size[1] / USUAL)
         return [whole(size, max(person_px, size[1] / FAR)), whole(size, size[1] / NEAR)]
@@ -156,7 +156,10 @@ class Attention:
         return pts_s - checked_s >= (RECHECK_S if person.settled else UNSETTLED_RECHECK_S)
 
     def _heights_in(self, blob: Box, known_px: list[float], size: Size) -> list[float]:
-        """How tall the people in a blob may be. It may be one person, a limb, or a crowd."""
+        """Returns how tall the people in a blob may be.
+
+        It may be one person, a limb, or a crowd.
+        """
         _, top, width, height = blob
         usual = self._steering.heights
         if usual is not None and (usual_px := usual(top + height)) > size[1] / 60:
@@ -205,7 +208,7 @@ def _usual(size: Size) -> list[Crop]:
 
 
 def _quarters(size: Size) -> list[Crop]:
-    """For people far away. A small picture has none: its usual look shows them as well."""
+    """Returns crops for people far away. A small picture needs none."""
     width, height = size
     far_px = max(height / FAR, MIN_FAR_PX)
     return [

@@ -18,7 +18,7 @@ PROPOSALS = 40
 
 
 def within_budget(picture: Picture, crops: list[Crop], budget: float) -> list[Crop]:
-    """The most person-like crops that cost no more than that, and always at least one.
+    """Returns the most person-like crops that cost no more than that, and always at least one.
 
     A crop that is over the budget by itself, as the whole frame of a turning camera is, gives way
     to the windows that personness proposes in it.

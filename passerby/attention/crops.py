@@ -19,7 +19,7 @@ SIMILAR = 1.5  # heights within this ratio can share a crop
 
 
 def around(box: Box, person_px: float, size: Size, margin: float = 1.0) -> Crop:
-    """A crop that holds any person of that height of whom the box is a part."""
+    """Returns a crop that holds any person of that height of whom the box is a part."""
     width, height = box[2:]
     person_px = max(person_px, MIN_PERSON_PX)
     side = SIDE_MARGIN * margin * person_px + max(0.0, PERSON_WIDTH * person_px - width) / 2
@@ -30,7 +30,8 @@ def around(box: Box, person_px: float, size: Size, margin: float = 1.0) -> Crop:
 
 
 def close_up(box: Box, size: Size) -> Crop:
-    """A crop of one box, with just enough around it to show whether a body goes on beyond it."""
+    """Returns a crop of one box, with just enough around it to show whether a body goes on beyond
+    it."""
     person_px = max(box[2], box[3], MIN_PERSON_PX)
     return _padded(box, CLOSE_UP_MARGIN * person_px, CLOSE_UP_MARGIN * person_px, person_px, size)
 
@@ -80,7 +81,7 @@ def merged(crops: Iterable[Crop]) -> list[Crop]:
 
 
 def _partner(crop: Crop, others: list[Crop]) -> tuple[Crop, Crop] | None:
-    """A crop worth joining with this one, and the two joined."""
+    """Returns a crop worth joining with this one, and the two joined."""
     x, y, width, height = crop.region
     for other in others:
         other_x, other_y, other_width, other_height = other.region

@@ -33,7 +33,7 @@ class Foreground:
         self._start_s = self._last_s = 0.0
 
     def update(self, picture: Picture, pts_s: float) -> Image:
-        """The whole picture's mask, at most 384 px long: 255 is foreground, and the rest is 0."""
+        """Returns the whole picture's mask, at most 384 px long, in which 255 is foreground."""
         width, height = picture.width, picture.height
         scale = min(1, _LONG_SIDE_PX / max(width, height))
         image = picture.bgr(size=(max(round(width * scale), 1), max(round(height * scale), 1)))

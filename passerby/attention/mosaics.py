@@ -37,13 +37,13 @@ def mosaics(crops: Sequence[tuple[Frame, Crop]], traits: Traits) -> tuple[Mosaic
 
 
 def singly(crops: Sequence[tuple[Frame, Crop]], traits: Traits) -> tuple[Mosaic, ...]:
-    """A mosaic of one tile for each crop, in the same order."""
+    """Returns a mosaic of one tile for each crop, in the same order."""
     most = (MAX_SIDE_PX, MAX_SIDE_PX)
     return tuple(_paint([(f, c, (0, 0, *_scaled(c, traits.person_px, most)))]) for f, c in crops)
 
 
 def masked(frame: Frame, crop: Crop, mask: Image) -> Mosaic:
-    """A mosaic of one tile: the foreground mask of a whole frame."""
+    """Returns a mosaic of one tile: the foreground mask of a whole frame."""
     return Mosaic(mask, (_tile(frame, crop, (0, 0, mask.shape[1], mask.shape[0])),))
 
 
@@ -67,7 +67,7 @@ def arrange(sizes: Sequence[Size], fixed: Size | None = None) -> dict[int, Regio
 
 
 def _columns(sizes: Sequence[Size], room: Size) -> dict[int, Region]:
-    """Guillotine packing: each tile takes the corner of the smallest free space that fits it."""
+    """Packs by guillotine: each tile takes the corner of the smallest free space that fits it."""
     free = [(0, 0, room[0] + GAP_PX, room[1] + GAP_PX)]
     places = {}
     for index, (width, height) in enumerate(sizes):

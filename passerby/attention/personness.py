@@ -60,7 +60,7 @@ class Personness:
         self._biases = np.array(weights.biases, np.float32)
 
     def propose(self, image: Image, count: int) -> Detections:
-        """Up to `count` windows of a BGR or grey picture, the most person-like first.
+        """Returns up to `count` windows of a BGR or grey picture, the most person-like first.
 
         Scores are SVM margins: higher is likelier, and most are negative.
         """
@@ -76,7 +76,8 @@ class Personness:
         return found[_best(found.scores, count)]
 
     def rank(self, image: Image, regions: Boxes) -> Floats:
-        """The score of each region's best window; a region with none scores below all others."""
+        """Returns the score of each region's best window; a region with none scores below all
+        others."""
         found = self.propose(image, _FEWEST_KEPT)
         sizes = areas(regions)[:, None], areas(found.boxes)
         shared = intersections(regions, found.boxes)
@@ -87,7 +88,7 @@ class Personness:
 
 
 def peaks(windows: Windows, weights: Floats) -> tuple[Integers, Floats]:
-    """The windows whose gradients score above their neighbours', and those scores."""
+    """Returns the windows whose gradients score above their neighbours', and those scores."""
     scores = cv2.filter2D(windows.gradients, -1, weights, anchor=(0, 0))
     # A flat area would be one wide peak with a score of 0, and shows nobody.
     possible = (windows.layout.shape_at >= 0) & (scores != 0)
@@ -97,7 +98,7 @@ def peaks(windows: Windows, weights: Floats) -> tuple[Integers, Floats]:
 
 
 def _best(scores: Floats, count: int) -> Integers:
-    """The positions of the highest scores, highest first."""
+    """Returns the positions of the highest scores, highest first."""
     chosen = np.arange(len(scores))
     if count < len(scores):
         chosen = np.sort(np.argpartition(-scores, count)[: max(count, 0)])

@@ -93,7 +93,7 @@ class Windows:
         return self.layout.shape_at.take(cells)
 
     def boxes(self, cells: Integers) -> Boxes:
-        """In the pixels of the picture that was given."""
+        """Returns the windows in the pixels of the picture that was given."""
         places = self.layout.places[self.shapes(cells)]
         rows, columns = np.divmod(cells, self.gradients.shape[1])
         cell_px = self._size / places[:, 2:]
@@ -101,7 +101,8 @@ class Windows:
         return np.concatenate([corners * cell_px, CELLS * cell_px], axis=1, dtype=np.float32)
 
     def skin(self, boxes: Boxes) -> Floats | None:
-        """How much skin there is around each box's four points, or None for a grey picture."""
+        """Returns how much skin there is around each box's four points, or None for a grey
+        picture."""
         if self._image.ndim == 2:
             return None
         half = [(side + 1) // 2 for side in self._image.shape[1::-1]]
@@ -117,14 +118,14 @@ class Windows:
 
 
 def _gradient_norm(grey: Image) -> Image:
-    """min(|gx| + |gy|, 255)."""
+    """Returns min(|gx| + |gy|, 255)."""
     across = cv2.convertScaleAbs(cv2.Sobel(grey, cv2.CV_16S, 1, 0, ksize=1))
     down = cv2.convertScaleAbs(cv2.Sobel(grey, cv2.CV_16S, 0, 1, ksize=1))
     return cv2.add(across, down)
 
 
 def _is_monochrome(ycrcb: Image) -> bool:
-    """Grey, or one tint: brightness then explains the chroma."""
+    """Whether the picture is grey or has one tint, so that brightness explains the chroma."""
     pixels = ycrcb[::8, ::8].reshape(-1, 3).astype(np.float32)
     pixels -= pixels.mean(axis=0)
     covariance = pixels.T @ pixels / len(pixels)

@@ -93,7 +93,7 @@ def _from_files(
 def _from_videos(
     videos: Sequence[str], truth: Sequence[Path], models: Sequence[str], count: int
 ) -> tuple[Found, BoxTable | None]:
-    """What the models find in `count` frames of each video, all numbered in one run."""
+    """Returns what the models find in `count` frames of each video, all numbered in one run."""
     from passerby.evaluation.survey import by_expert, every_frame, spread, survey
 
     if truth and len(truth) != len(videos):

@@ -102,7 +102,7 @@ def _sources_table(tried: list[tuple[_Stream, Findings | Health]]) -> Table:
 
 
 def _try_pools(topology: Topology) -> tuple[Table, dict[str, float], list[str]]:
-    """A table of the pools, the CPU seconds of each one's look, and what is wrong."""
+    """Returns a table of the pools, the CPU seconds of each one's look, and what is wrong."""
     table = _table("Pool", "Model", "When", "Provider", "CPU for a look")
     look_s, faults = {}, []
     for name, pool in topology.pools.items():
@@ -132,7 +132,7 @@ def _try_pools(topology: Topology) -> tuple[Table, dict[str, float], list[str]]:
 
 
 def _advice(working: list[tuple[_Stream, Findings]]) -> Iterator[Text]:
-    """Each piece once, with all the cameras that it is for."""
+    """Yields each piece once, with all the cameras that it is for."""
     analysed = {stream.name: found for stream, found in working}
     cameras: dict[str, list[str]] = {}
     for stream, main in working:

@@ -85,7 +85,7 @@ class Running:
 
 
 def find_running(wanted: str | None) -> Running:
-    """The site with that name or topology; otherwise the only one, or this folder's."""
+    """Returns the site with that name or topology; otherwise the only one, or this folder's."""
     sites = list(_running())
     path = str(Path(wanted or "topology.yaml").resolve())
     chosen = [site for site in sites if site.topology == path or site.name == wanted]

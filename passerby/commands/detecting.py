@@ -29,7 +29,7 @@ def with_options(
     *,
     every_frame: bool,
 ) -> Topology:
-    """The topology as the command line alters it."""
+    """Returns the topology as the command line alters it."""
     cameras = topology.cameras
     if fps := detect_fps or (EVERY_FRAME_FPS if every_frame else None):
         cameras = {name: c.model_copy(update={"detect_fps": fps}) for name, c in cameras.items()}

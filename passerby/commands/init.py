@@ -13,7 +13,7 @@ SCHEMA_NAME = "topology.schema.json"
 
 
 def init(path: Path = DEFAULT_PATH) -> None:
-    """Never replaces a topology. `path` may be a folder."""
+    """Writes an example topology, and never replaces one. `path` may be a folder."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         path /= DEFAULT_PATH
     if path.exists():

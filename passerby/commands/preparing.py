@@ -8,7 +8,8 @@ from passerby.errors import InputError
 
 
 def writable(path: Path, option: str, topology: Topology, topology_path: Path | None) -> Path:
-    """The absolute form of an output's path, if writing there is possible and destroys no input."""
+    """Returns the absolute form of an output's path, if writing there is possible and destroys no
+    input."""
     inputs = [camera.source for camera in topology.cameras.values()]
     inputs += [str(spec.path) for spec in topology.detectors.values()] + [str(topology_path)]
     path = Path(os.path.realpath(path)) if path.is_file() else path.absolute()

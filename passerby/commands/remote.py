@@ -13,7 +13,7 @@ CONNECT_S = 5.0
 
 
 def require_reachable(address: str) -> None:
-    """Ray itself would try for many minutes."""
+    """Fails at once if nothing answers there. Ray itself would try for many minutes."""
     if address == "auto":
         return
     host, _, port = address.rpartition(":")

@@ -76,7 +76,7 @@ def run(
 
 
 def _settled(topology: Topology, path: Path | None, port: int | None) -> Topology:
-    """With a folder and a port of its own, which a restarted hub will use again."""
+    """Returns the topology with a folder and a port, which a restarted hub will use again."""
     port = topology.viewer.port if port is None else port
     if port == 0:
         with suppress(OSError), socket.create_server((topology.viewer.host, 0)) as free:
@@ -109,7 +109,7 @@ def _serve(
 
 
 def _await_start(site: "SiteHandle") -> str | None:
-    """The viewer's address; None if the site was stopped first."""
+    """Returns the viewer's address; None if the site was stopped first."""
     deadline_s, told = time.monotonic() + START_S, set[str]()
     while not site.has_stopped(progress := site.progress(1)):
         if progress and progress.ready:

@@ -30,13 +30,13 @@ _TIMING_S = 0.15
 
 class Cores(NamedTuple):
     quiet: float
-    """With nobody in view of any camera."""
+    """The cores that are needed with nobody in view of any camera."""
     busy: float
-    """With about four people in view of every camera."""
+    """The cores that are needed with about four people in view of every camera."""
 
 
 def time_look(look: Callable[[Image], object], traits: Traits) -> float:
-    """The CPU seconds that an expert or segmenter spends on one frame of a busy camera."""
+    """Returns the CPU seconds that an expert or segmenter spends on one frame of a busy camera."""
     mosaic_px = tuple(round(side * traits.person_px) for side in _BUSY_MOSAIC)
     sizes = {"crops": mosaic_px, "boxes": _CLOSE_UP_PX}
     size = traits.size_px or sizes.get(traits.sees, _WHOLE_FRAME_PX)
@@ -57,7 +57,7 @@ def time_look(look: Callable[[Image], object], traits: Traits) -> float:
 def cores_needed(
     topology: Topology, decode_cores: Mapping[str, float], look_s: Mapping[str, float]
 ) -> Cores:
-    """For the cameras in `decode_cores` and the pools in `look_s`."""
+    """Estimates the cores for the cameras in `decode_cores` and the pools in `look_s`."""
     pools = topology.pools
     actors = 2 * len(decode_cores) + sum(pools[name].replicas.min for name in look_s)
     fixed = _SITE_CORES + _ACTOR_CORES * actors + sum(decode_cores.values())

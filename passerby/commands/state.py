@@ -13,7 +13,7 @@ TOKEN_VARIABLE = "PASSERBY_TOKEN"
 
 
 def state_folder(name: str) -> Path:
-    """A folder that only this user can enter."""
+    """Returns a folder that only this user can enter."""
     folder = platformdirs.user_state_path("passerby") / name
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -31,7 +31,8 @@ def site_file(folder: str, site: str, suffix: str) -> Path:
 
 
 def site_token(site: str) -> tuple[str, Path | None]:
-    """The site's token and, unless the user chose it, the file that keeps it between runs."""
+    """Returns the site's token and, unless the user chose it, the file that keeps it between
+    runs."""
     if chosen := os.environ.get(TOKEN_VARIABLE):
         return chosen, None
     path = site_file("tokens", site, ".txt")

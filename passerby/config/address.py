@@ -85,7 +85,7 @@ def _check_network(protocol: str, authority: str, rest: str) -> None:
 
 
 def simulation(source: str) -> tuple[str, float | None]:
-    """The scene of `sim://SCENE?seconds=N`, and its length if given. Raises ValueError."""
+    """Returns the scene of `sim://SCENE?seconds=N`, and its length if given. Raises ValueError."""
     scene, _, query = source.removeprefix("sim://").partition("?")
     scene = scene.rstrip("/")
     if scene not in SCENES:
@@ -99,7 +99,7 @@ def simulation(source: str) -> tuple[str, float | None]:
 
 
 def shown(source: str) -> str:
-    """A file's path, or an address cut down to its scheme, host and port."""
+    """Returns a file's path, or an address cut down to its scheme, host and port."""
     url = _URL.fullmatch(source)
     if not url or kind(source) != "network":
         return source
@@ -110,12 +110,12 @@ def shown(source: str) -> str:
 
 
 def redact(text: str) -> str:
-    """The text with each address in it cut down as by `shown`."""
+    """Returns the text with each address in it cut down as by `shown`."""
     return _URL_IN_TEXT.sub(lambda url: shown(url[0]), text) if "://" in text else text
 
 
 def with_login(source: str, username: str | None, password: str | None) -> str:
-    """The address with the login in it. What is given here replaces what it held."""
+    """Returns the address with the login in it. What is given here replaces what it held."""
     url = _URL.fullmatch(source)
     if not url or (username is None and password is None):
         return source

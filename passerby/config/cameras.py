@@ -21,7 +21,7 @@ Source = Annotated[str, AfterValidator(_normalise)]
 
 class CameraDefaults(Section):
     username: str | None = None
-    """For a camera that asks for a login, basic or digest."""
+    """The user name, for a camera that asks for a login, basic or digest."""
     password: SecretStr | None = None
     """Any characters. Write `${VARIABLE}` to keep it out of the file."""
     transport: Literal["tcp", "udp"] = "tcp"

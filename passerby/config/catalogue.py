@@ -17,7 +17,7 @@ class Entry:
     url: str | None = None
     repository: str | None = None
     sha256: str | None = None
-    """Of the file at `url`, or of the repository's weights."""
+    """The digest of the file at `url`, or of the repository's weights."""
     size_bytes: int = 0
 
     @property
@@ -57,14 +57,14 @@ _REPOSITORY = re.compile(r"\w[\w-]*/\w[\w.-]*", re.ASCII)
 
 
 def canonical(model: str) -> str:
-    """The catalogue's name for a model that it holds, however that was spelt."""
+    """Returns the catalogue's name for a model that it holds, however that was spelt."""
     spelt = model.strip().lower().replace("_", "-")
     named = (name for name, entry in CATALOGUE.items() if spelt in (name, entry.repository))
     return next(named, model)
 
 
 def kind_of(model: str, folder: Path = Path()) -> Kind:
-    """What a `model:` value names. A relative path is looked for in `folder`."""
+    """Returns what a `model:` value names. A relative path is looked for in `folder`."""
     if model in CATALOGUE:
         return "catalogue"
     if _CLASS.fullmatch(model):
@@ -94,12 +94,14 @@ def kind_of(model: str, folder: Path = Path()) -> Kind:
 
 
 def settings_folder(model: Path) -> Path:
-    """Where a Hugging Face export's settings lie: beside the model, or beside its `onnx/`."""
+    """Returns where a Hugging Face export's settings lie: beside the model, or beside its
+    `onnx/`."""
     return model.parent.parent if model.parent.name == "onnx" else model.parent
 
 
 def expert_name(model: str) -> str:
-    """A short name for a model: its pool's under `--model`, and its key in a calibration file."""
+    """Returns a short name for a model: its pool's under `--model`, and its key in a calibration
+    file."""
     if canonical(model) in CATALOGUE:
         return canonical(model)
     if _CLASS.fullmatch(model):

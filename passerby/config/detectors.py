@@ -42,7 +42,7 @@ class Pool(Section):
     gpu: float = Field(0.25, gt=0, le=1)
     """The share of a GPU that each CUDA or TensorRT replica reserves."""
     threads: int = Field(1, ge=1, le=64)
-    """For each replica."""
+    """The threads of each replica."""
 
 
 class Detector(Pool):

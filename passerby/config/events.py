@@ -31,9 +31,9 @@ class Receiver(Section):
     mqtt: SecretStr | None = None
     """A broker's mqtt:// or mqtts:// address."""
     username: str | None = None
-    """For the broker."""
+    """The user name at the broker."""
     password: SecretStr | None = None
-    """For the broker. Any character may stand here as it is."""
+    """The password at the broker. Any character may stand here as it is."""
     topic: Topic | None = None
     """The start of every topic; by default, the site's name."""
     discovery: bool = True
@@ -49,7 +49,7 @@ class Receiver(Section):
 
     @property
     def address(self) -> str:
-        """In full, secrets included."""
+        """The whole address, with any secret in it."""
         given = self.webhook or self.mqtt
         return given.get_secret_value().strip() if given else ""
 

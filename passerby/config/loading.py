@@ -46,7 +46,7 @@ def file_stamp(path: Path) -> tuple[int, int, int] | None:
 
 
 def load_outline(path: Path) -> Topology:
-    """Only the site's name, folder and time zone, and its cameras' places. That needs no secret.
+    """Loads only the site's name, folder, time zone and places, which needs no secret.
 
     Every camera's source is a stand-in.
     """
@@ -90,7 +90,8 @@ def _validated(path: Path, document: Document, site: Any) -> Topology:
 
 
 def topology_path(arguments: Sequence[str]) -> Path | None:
-    """The file that `TOPOLOGY | SOURCE...` names, itself or by its folder; None for sources."""
+    """Returns the file that `TOPOLOGY | SOURCE...` names, itself or by its folder; None for
+    sources."""
     if not arguments:
         return DEFAULT_PATH
     if len(arguments) == 1 and _is_file(inside := Path(arguments[0], DEFAULT_PATH)):
@@ -102,7 +103,7 @@ def topology_path(arguments: Sequence[str]) -> Path | None:
 
 
 def topology_for(arguments: Sequence[str]) -> Topology:
-    """The site that `TOPOLOGY | SOURCE...` describes. With neither, ./topology.yaml."""
+    """Returns the site that `TOPOLOGY | SOURCE...` describes. With neither, ./topology.yaml."""
     if path := topology_path(arguments):
         return load_topology(path)
     sources = []
@@ -129,7 +130,8 @@ def _is_file(path: Path) -> bool:
 
 
 def _names(sources: list[str]) -> Iterator[str]:
-    """Each file's stem, with its folder where stems collide, and a number if that is not enough."""
+    """Yields each file's stem, with its folder where stems collide, and a number if that is not
+    enough."""
     stems = [_stem(source) for source in sources]
     uses = Counter(stems)
     taken: set[str] = set()
@@ -208,7 +210,7 @@ def _mistakes(errors: list[ErrorDetails], document: Document) -> Iterator[tuple[
 
 
 def _cause(error: ErrorDetails) -> str:
-    """Pydantic's finding in a user's words. It never includes the value."""
+    """Puts Pydantic's finding in a user's words, and never includes the value."""
     kind, details = error["type"], error.get("ctx", {})
     if kind == "extra_forbidden":
         return _unknown_key(error["loc"])
@@ -238,7 +240,8 @@ def _unknown_key(location: Location) -> str:
 
 
 def _keys_at(location: Location) -> dict[str, Any]:
-    """The keys of the section at a location, with their defaults; none if it holds names."""
+    """Returns the keys of the section at a location, with their defaults; none if it holds
+    names."""
     annotation: Any = Topology
     for part in location:
         if section := _section(annotation):

@@ -18,7 +18,8 @@ _PERIOD = re.compile(r"(?P<days>[a-z, -]*?) *(?:(\d\d?):(\d\d)-(\d\d?):(\d\d))?"
 
 @lru_cache(maxsize=1024)
 def weekly_spans(period: str) -> tuple[tuple[int, int], ...]:
-    """Each start and length of a period such as `mon-fri 18:00-08:00`, in minutes from Monday."""
+    """Returns each start and length of a period such as `mon-fri 18:00-08:00`, in minutes from
+    Monday."""
     match = _PERIOD.fullmatch(re.sub(r"\s*[-–]\s*", "-", period.strip().lower()))
     if not match or not match[0]:
         raise ValueError(f"cannot read {period!r}. Write it like 'mon-fri 18:00-08:00'")

@@ -13,7 +13,7 @@ _ONE_OR_MORE = ("hours", "kinds", "cameras", "zones")
 
 
 def topology_schema() -> dict[str, Any]:
-    """Pydantic's schema, widened to the forms that the loader converts before it validates."""
+    """Returns Pydantic's schema, widened to the forms that the loader converts first."""
     schema = Topology.model_json_schema()
     for section in (schema, *schema["$defs"].values()):
         for key, field in section.get("properties", {}).items():

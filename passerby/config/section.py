@@ -32,7 +32,7 @@ def resolve(path: str | Path, folder: Path) -> Path:
 
 
 def locate(path: Path, info: ValidationInfo) -> Path:
-    """The absolute form of a path, taken from the validation context's `folder`."""
+    """Returns the absolute form of a path, taken from the validation context's `folder`."""
     folder: Path = (info.context or {}).get("folder", Path.cwd())
     return resolve(path, folder)
 

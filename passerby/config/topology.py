@@ -28,7 +28,7 @@ class Conflict(ValueError):
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
-    """A sentence that offers the nearest spelling, if there is one."""
+    """Returns a sentence that offers the nearest spelling, if there is one."""
     by_lower_case = {name.lower(): name for name in known}
     near = difflib.get_close_matches(word.lower(), by_lower_case, 1)
     return f". Did you mean `{by_lower_case[near[0]]}`?" if near else ""
@@ -59,7 +59,7 @@ class Topology(Section):
     fusion: Fusion = Field(default_factory=Fusion)
     """How the experts' votes become one score."""
     latency_s: float = Field(1.0, ge=0.1, le=60)
-    """From a frame's arrival to its record."""
+    """The time from a frame's arrival to its record."""
     viewer: ViewerSettings = Field(default_factory=ViewerSettings)
     """The page and the HTTP API."""
     notify: tuple[Receiver, ...] = ()

@@ -46,7 +46,7 @@ class Document:
         self.data = None if root is None else self._convert(root, ())
 
     def line_of(self, location: Location) -> int:
-        """The line of a key, or else of the nearest thing that holds it."""
+        """Returns the line of a key, or else of the nearest thing that holds it."""
         while location and location not in self.lines:
             location = location[:-1]
         return self.lines.get(location, 1)

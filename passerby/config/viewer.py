@@ -64,7 +64,7 @@ class IceServer(Section):
     url: IceUrl
     """stun:HOST:PORT, turn:HOST:PORT or turns:HOST:PORT."""
     username: str | None = None
-    """For a TURN server."""
+    """The login, for a TURN server."""
     password: SecretStr | None = None
     """Every viewer's browser is given it."""
 

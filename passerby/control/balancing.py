@@ -15,8 +15,11 @@ def balance(
     cameras: Mapping[str, str | None],
     replicas: Mapping[str, str],
 ) -> dict[str, str]:
-    """The new homes. `cameras` and `replicas` give the node of each, and `loads` the share of a
-    replica's time that each camera takes."""
+    """Returns the new homes.
+
+    `cameras` and `replicas` give the node of each, and `loads` the share of a replica's time that
+    each camera takes.
+    """
     if not replicas:
         return {}
     weights = {camera: max(loads.get(camera, 0), LEAST_LOAD) for camera in cameras}

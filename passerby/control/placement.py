@@ -25,7 +25,7 @@ class Node:
 
 
 def allowed(camera: Camera, nodes: Sequence[Node]) -> list[Node]:
-    """The nodes of a cluster that can reach a camera."""
+    """Returns the nodes of a cluster that can reach a camera."""
     if camera.node is not None:
         return [node for node in nodes if node.label == camera.node]
     if address.kind(camera.source) in ("file", "webcam"):
@@ -36,7 +36,8 @@ def allowed(camera: Camera, nodes: Sequence[Node]) -> list[Node]:
 def choose(
     nodes: Sequence[Node], counts: Mapping[str | None, int], suspect: Collection[str | None] = ()
 ) -> Node | None:
-    """The node with the fewest cameras for its cores, if any has the memory for one more."""
+    """Returns the node with the fewest cameras for its cores, if any has the memory for one
+    more."""
     roomy = [n for n in nodes if (counts.get(n.id, 0) + 1) * CAMERA_BYTES <= n.memory_bytes]
     return min(
         roomy,
@@ -48,7 +49,7 @@ def choose(
 def misplaced(
     cameras: Mapping[str, Camera], placed: Mapping[str, str], nodes: Sequence[Node]
 ) -> str | None:
-    """A camera that would be much better off on another node."""
+    """Returns a camera that would be much better off on another node."""
     counts, by_id = Counter[str | None](placed.values()), {node.id: node for node in nodes}
     crowding = {node.id: _crowding(node, counts[node.id]) for node in nodes}
     tried = set()
@@ -72,7 +73,8 @@ def why_unplaced(camera: Camera, nodes: Sequence[Node]) -> str:
 
 
 def spread(count: int, hosts: Sequence[str], present: Sequence[str]) -> Counter[str]:
-    """How many of a pool's replicas each host should have: evenly, and moving as few as can be."""
+    """Returns how many of a pool's replicas each host should have: evenly, and moving as few as can
+    be."""
     if not hosts:
         return Counter()
     have = Counter(present)

@@ -67,13 +67,16 @@ class PoolSchedule:
         self._homes = balance(self._homes, self._camera_loads, cameras, replicas)
 
     def replicas_for(self, camera: str, serving: list[str]) -> tuple[str, ...]:
-        """The camera's home, and then those that follow it in the list."""
+        """Returns the camera's home, and then those that follow it in the list."""
         home = self._homes.get(camera)
         first = serving.index(home) if home in serving else 0
         return tuple([*serving[first:], *serving[:first]][: 1 + SPARES])
 
     def shortage(self, serving: int, unplaced: bool, scarce: bool = False) -> str | None:
-        """What keeps the pool from carrying its load. If `scarce`, cameras lose frames to it."""
+        """Returns what keeps the pool from carrying its load.
+
+        If `scarce`, cameras lose frames to it.
+        """
         needed = max(scaling.needed_replicas(self.load), serving + 1)
         if not serving or (self.load <= serving and not scarce):
             return None

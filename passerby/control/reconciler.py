@@ -29,7 +29,7 @@ class Reconciler:
         self.nodes: list[Node] = []
         self._desired = desired
         self._pools: dict[str, ReplicaPool] = {}
-        """By family: those that serve, those that an edit is loading, and those that drain."""
+        """The pools that serve, that an edit is loading, and that drain, by their family."""
         self._hosts: list[str] = []
         self._sharing = Sharing()
         self._news: HubNews | None = None

@@ -42,7 +42,7 @@ class ReplicaState:
     started: bool = False
     serving: bool = False
     deadline_s: float = math.inf
-    """For its loading, or for its answer to a probe."""
+    """The deadline for its start, for its loading, or for its answer to a probe."""
     probe_s: float = -math.inf
     """It is not probed before this."""
 

@@ -14,7 +14,8 @@ EMPTY_AFTER = 60  # the next doubt then waits for a replica to start
 
 
 def offered_load(usage: Usage, shed: int, elapsed_s: float) -> float:
-    """How many replicas would have been busy, had no look been refused and no frame shed."""
+    """Returns how many replicas would have been busy, had no look been refused and no frame
+    shed."""
     load = usage.service_s / elapsed_s
     if usage.looks:
         load *= 1 + usage.refused / usage.looks

@@ -32,7 +32,8 @@ class Claim:
 
 
 def fair_level(claims: Sequence[Claim], total_fps: float) -> float | None:
-    """The level at which the claims add up to the total (weighted max-min); None if all fit."""
+    """Returns the level at which the claims add up to the total (weighted max-min); None if all
+    fit."""
     priorities = sum(claim.priority for claim in claims)
     for claim in sorted(claims, key=lambda claim: claim.fps / claim.priority):
         if claim.fps * priorities > total_fps * claim.priority:
@@ -81,7 +82,7 @@ class Sharing:
     def _strain(
         self, total: Work, replicas: Mapping[str, int], cores: float
     ) -> tuple[float, float]:
-        """The busiest pool's share of its time, and the share of the work that was late.
+        """Returns the busiest pool's share of its time, and the share of the work that was late.
 
         Lateness counts only where fewer frames would help. They do not when another program has
         the CPU, nor below a rate at which decoding and calls are all that a camera costs.

@@ -52,7 +52,7 @@ class Curve:
 @dataclass(frozen=True)
 class Accuracy:
     curve: Curve
-    """By MHSC matching, like every figure but `ap50`."""
+    """It goes by MHSC matching, like every figure but `ap50`."""
     ap50: float
     people: int
 
@@ -86,7 +86,7 @@ def evaluate(found: Mapping[int, Detections] | BoxTable, truth: BoxTable) -> Acc
 
 
 def judge(found: BoxTable, truth: BoxTable, match: Criterion = paired_matches) -> NDArray[np.int8]:
-    """HIT, FALSE_ALARM or IGNORED for each detection.
+    """Returns HIT, FALSE_ALARM or IGNORED for each detection.
 
     By falling score, each takes the free person that it matches with the highest IoU. It takes
     one who counts neither way only if there is no other, and is then ignored. `match` must
@@ -111,7 +111,7 @@ def judge(found: BoxTable, truth: BoxTable, match: Criterion = paired_matches) -
 
 
 def _ap50(found: BoxTable, truth: BoxTable, people: int) -> float:
-    """As pycocotools gives it, with no limit on the boxes in a frame."""
+    """Returns AP50 as pycocotools gives it, with no limit on the boxes in a frame."""
     verdicts = judge(found, truth, lambda a, b: paired_iou(a, b) >= 0.5)
     verdicts = verdicts[np.lexsort((found.frames, -found.scores))]
     hits = np.cumsum(verdicts[verdicts != IGNORED], dtype=np.float64)

@@ -10,7 +10,7 @@ _ALIKE = 0.9  # any detector misses a few frames
 
 
 def differing_frames(frames: Mapping[str, Integers], *, sampled: bool = False) -> list[str]:
-    """A message if the files' frames differ, or else none. Empty files are left out.
+    """Returns a message if the files' frames differ, or else none. Empty files are left out.
 
     Where one is `sampled`, as records are, only the first and last frames are compared.
     """

@@ -115,7 +115,7 @@ def _choose(cameras: dict[str, _Records], camera: str | None, path: Path) -> _Re
 
 
 def _table(records: _Records, path: Path) -> BoxTable:
-    """The people, with each record's position in place of its frame."""
+    """Returns the people, with each record's position in place of its frame."""
     values = np.array(records.values, np.float64).reshape(-1, 5)
     position = np.repeat(np.arange(len(records.counts)), np.array(records.counts, np.intp))
     faulty = ~np.isfinite(values).all(axis=1)
@@ -125,7 +125,7 @@ def _table(records: _Records, path: Path) -> BoxTable:
 
 
 def _truth_for_each(frames: Integers, truth: BoxTable) -> BoxTable:
-    """The truth of each of `frames`, numbered by position as `_table` does."""
+    """Returns the truth of each of `frames`, numbered by position as `_table` does."""
     truth = truth[np.argsort(truth.frames, kind="stable")]
     low, high = (np.searchsorted(truth.frames, frames, side) for side in ("left", "right"))
     return BoxTable.concatenate(

@@ -30,7 +30,7 @@ class Lesson:
 
     @classmethod
     def learn(cls, found: Mapping[str, BoxTable], truth: BoxTable | None = None) -> Self:
-        """From the experts' own scores on the same frames, and any truth of those frames."""
+        """Learns from the experts' own scores on the same frames, and any truth of those frames."""
         if truth is None:
             return cls({name: from_distribution(boxes.scores) for name, boxes in found.items()}, {})
         calibrations = {}
@@ -43,7 +43,7 @@ class Lesson:
 
     @classmethod
     def load(cls, path: Path, experts: Sequence[str]) -> Self:
-        """What a saved lesson says about `experts`."""
+        """Returns what a saved lesson says about `experts`."""
         from passerby.experts.calibration_file import read_calibrations  # brings in pydantic
 
         saved = read_calibrations(path)
@@ -82,7 +82,7 @@ def _weights(votes: Mapping[str, BoxTable], truth: BoxTable) -> dict[str, float]
 
 
 def _skill(found: BoxTable, truth: BoxTable) -> float:
-    """AUC-PR by MHSC and by a strict IoU, averaged: a weight moves the group's box too."""
+    """Averages AUC-PR by MHSC and by a strict IoU, since a weight moves the group's box too."""
     people = int(np.count_nonzero(truth.scores))
     strict = judge(found, truth, lambda a, b: paired_iou(a, b) >= _STRICT_IOU)
     return sum(Curve.of(found.scores, v, people).auc for v in (judge(found, truth), strict)) / 2

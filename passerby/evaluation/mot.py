@@ -34,7 +34,7 @@ _CORNERS = {"x2", "xmax", "right", "bbright"}
 
 
 def mot_lines(record: Record) -> str:
-    """A record's people, one line each."""
+    """Returns a record's people, one line each."""
     return "".join(_ROW % (record.frame + 1, p.track, *p.box, p.score) for p in record.people)
 
 
@@ -87,7 +87,7 @@ def _is_header(line: str) -> bool:
 
 
 def _separator(line: str) -> str | None:
-    """None stands for any white space."""
+    """Returns what separates the columns, or None for any white space."""
     commas_part_it = line.count(",") >= 5 and not re.match(r"\s*[\d.]+\s+[-\d]", line)
     marks = [mark for mark in ";\t|" if line.count(mark) >= 5 and f",{mark}" not in line]
     return next(iter(marks), "," if commas_part_it or len(line.split()) < 6 else None)
@@ -156,7 +156,7 @@ def _width(row: str, separator: str | None) -> int:
 
 
 def _columns(titles: list[str], table: _Table) -> list[int]:
-    """Where frame, x, y, width, height and any score are: by name if all are known."""
+    """Returns where frame, x, y, width, height and any score are: by name if all are known."""
     named = [next((titles.index(n) for n in names if n in titles), None) for names in _NAMES]
     if None not in named[:5] and (named[5] is not None or named[:5] != [0, 2, 3, 4, 5]):
         return [column for column in named if column is not None]
@@ -167,7 +167,8 @@ def _columns(titles: list[str], table: _Table) -> list[int]:
 
 
 def read_experts(paths: Sequence[Path]) -> dict[str, BoxTable]:
-    """One expert from each file, named after its stem, or its whole path where stems collide."""
+    """Returns one expert from each file, named after its stem, or its whole path where stems
+    collide."""
     for k, path in enumerate(paths):
         if path.resolve() in (other.resolve() for other in paths[:k]):
             raise InputError(f"{path}: given twice, so it would agree with itself. Give it once.")

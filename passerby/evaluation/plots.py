@@ -57,6 +57,6 @@ def draw_curves(axes: Axes, curves: Mapping[str, Curve], title: str = "") -> Non
 
 
 def plot_curves(path: Path, curves: Mapping[str, Curve]) -> None:
-    """Precision against recall, one line for each name."""
+    """Plots precision against recall, with one line for each name."""
     with panels(Path(path)) as (axes,):
         draw_curves(axes, curves)

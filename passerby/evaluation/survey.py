@@ -24,13 +24,14 @@ def every_frame(source: str | Path) -> Recording:
 
 
 def spread(frames: Integers, count: int) -> Integers:
-    """Up to `count` of the distinct frames, evenly spaced."""
+    """Returns up to `count` of the distinct frames, evenly spaced."""
     frames = np.unique(frames)
     return frames[np.linspace(0, len(frames) - 1, min(count, len(frames))).round().astype(np.intp)]
 
 
 def scaled_for(traits: Traits, picture: Picture, person_px: float | None) -> Image:
-    """The picture at the size that makes a person `person_px` tall as tall as the expert likes."""
+    """Returns the picture at the size that makes a person `person_px` tall as tall as the expert
+    likes."""
     width, height = picture.width, picture.height
     scale = traits.person_px / (person_px or height / _PEOPLE_IN_HEIGHT)
     scale = min(scale if traits.sees == "crops" else 1, _LONGEST_PX / max(width, height))
@@ -43,7 +44,8 @@ def survey(
     frames: Container[int],
     person_px: float | None = None,
 ) -> Iterator[tuple[int, dict[str, Detections]]]:
-    """Each of `frames`, with what each expert finds: in its pixels, and with their own scores."""
+    """Yields each of `frames`, with what each expert finds: in its pixels, and with their own
+    scores."""
     masked = any(expert.traits.sees == "foreground" for expert in experts.values())
     foreground = Foreground()
     for frame in recording:

@@ -21,7 +21,7 @@ BLIND = "blind"
 class _Condition:
     well: bool
     since_s: float
-    """On the steady clock, as `time_s` is on the wall clock."""
+    """When it began, on the steady clock. `time_s` is the same on the wall clock."""
     time_s: float
     has_worked: bool = False
     fault: Event | None = None

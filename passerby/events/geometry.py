@@ -45,7 +45,7 @@ class Sighting(NamedTuple):
 
 
 def inside(point: Point, outline: Sequence[Point]) -> bool:
-    """By the even-odd rule."""
+    """Whether a point is inside an outline, by the even-odd rule."""
     x, y = point
     within = False
     for (ax, ay), (bx, by) in _sides(outline):
@@ -55,8 +55,8 @@ def inside(point: Point, outline: Sequence[Point]) -> bool:
 
 
 def locate(point: Point, start: Point, end: Point, aspect: float) -> tuple[float, float]:
-    """A point's place along a segment (0 to 1 between its ends), and its signed distance from the
-    segment's line in picture heights: positive to the right of one that points down."""
+    """Returns a point's place along a segment (0 to 1 between its ends), and its signed distance
+    from the segment's line in picture heights: positive to the right of one that points down."""
     dx, dy = (end[0] - start[0]) * aspect, end[1] - start[1]
     x, y = (point[0] - start[0]) * aspect, point[1] - start[1]
     length = math.hypot(dx, dy) or 1e-9

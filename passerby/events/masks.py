@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def apply_masks(record: Record, camera: "Camera") -> Record:
-    """The record without the people whose feet are in one of the camera's masks."""
+    """Returns the record without the people whose feet are in one of the camera's masks."""
     if not camera.masks or not record.people:
         return record
 

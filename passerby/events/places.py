@@ -65,7 +65,7 @@ class Passage:
         self._sightings_over = 0
 
     def step(self, sighting: Sighting) -> tuple[Sighting, str] | None:
-        """When and which way the person crossed, once that is certain."""
+        """Returns when and which way the person crossed, once that is certain."""
         feet = sighting.feet
         along, across = locate(feet, *self.line.points, sighting.aspect)
         side = 1 if across > 0 else -1
@@ -90,7 +90,7 @@ class Passage:
         return self._settle() if steady else None
 
     def finish(self) -> tuple[Sighting, str] | None:
-        """The crossing of someone who vanished just past the line, as through a door."""
+        """Returns the crossing of someone who vanished just past the line, as through a door."""
         return self._settle() if self._clear_s is not None and self._sightings_over > 1 else None
 
     def _settle(self) -> tuple[Sighting, str] | None:

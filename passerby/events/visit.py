@@ -53,7 +53,7 @@ class VisitContext:
 
 
 def quality(sighting: Sighting) -> float:
-    """How well a snapshot would show the person: sure, large, upright and whole."""
+    """Returns how well a snapshot would show the person: sure, large, upright and whole."""
     _, _, width, height = sighting.box
     upright = min(1, height / max(2 * width * sighting.aspect, 1e-6))
     return float(sighting.score * min(1, 2 * height) ** 0.5 * upright * 0.65**sighting.edges)

@@ -21,7 +21,8 @@ class BodyParts:
         self.provider = self._net.provider
 
     def maps(self, image: Image) -> Floats:
-        """Head, trunk, legs and outline: 4 × rows × columns, a value from 0 to 1 for each 4 px."""
+        """Returns the head, trunk, legs and outline maps, with a value from 0 to 1 for each 4
+        px."""
         logits = self._net(image)
         rows, columns = (math.ceil(side / MAP_STEP_PX) for side in image.shape[:2])
         confidence: Floats = 0.5 + 0.5 * np.tanh(logits[:, :rows, :columns] / 2)
@@ -46,7 +47,7 @@ class PartWindows:
         ]
 
     def means(self, width: int, height: int, margin: int = 0) -> Floats:
-        """3 × rows × columns, with each part's rectangle grown by `margin` on every side."""
+        """Returns 3 × rows × columns, with each part's rectangle grown by `margin` all round."""
         rows, columns = self._shape
         left = self._border - width // 2 - margin
         right = left + width + 2 * margin

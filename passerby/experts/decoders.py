@@ -33,7 +33,7 @@ def _from_corners(boxes: Floats, scores: Floats, wanted: Tensor) -> Detections:
 
 
 def strides_for(size: Size, cells: float) -> tuple[int, ...] | None:
-    """The strides of the YOLO head that has that many cells for an input of that size."""
+    """Returns the strides of the YOLO head that has that many cells for an input of that size."""
     width, height = size
     fits = (s for s in STRIDES if sum((width // step) * (height // step) for step in s) == cells)
     return next(fits, None)
@@ -41,7 +41,7 @@ def strides_for(size: Size, cells: float) -> tuple[int, ...] | None:
 
 @lru_cache(maxsize=64)
 def _grid(size: Size, cells: int) -> Floats:
-    """Column, row and stride of each cell."""
+    """Returns the column, row and stride of each cell."""
     levels = []
     for stride in strides_for(size, cells) or ():
         rows, columns = np.indices((size[1] // stride, size[0] // stride)).reshape(2, -1)
@@ -50,7 +50,7 @@ def _grid(size: Size, cells: int) -> Floats:
 
 
 def yolox(outputs: Sequence[Tensor], size: Size, person: int) -> Detections:
-    """A row for each cell: offset in cells, logarithm of the size, objectness, class scores."""
+    """Reads a row for each cell: offset, logarithm of the size, objectness and class scores."""
     rows = outputs[0][0]
     scores = rows[:, 4] * rows[:, 5 + person]
     kept = scores >= SCORE_FLOOR
@@ -60,25 +60,25 @@ def yolox(outputs: Sequence[Tensor], size: Size, person: int) -> Detections:
 
 
 def yolov5(outputs: Sequence[Tensor], size: Size, person: int) -> Detections:
-    """A row for each anchor: centre and size in pixels, objectness, class scores."""
+    """Reads a row for each anchor: centre and size in pixels, objectness and class scores."""
     rows = outputs[0][0]
     return _from_centres(rows[:, :4], rows[:, 4] * rows[:, 5 + person])
 
 
 def yolov8(outputs: Sequence[Tensor], size: Size, person: int) -> Detections:
-    """A column for each cell: centre and size in pixels, class scores."""
+    """Reads a column for each cell: centre and size in pixels, and class scores."""
     columns = outputs[0][0]
     return _from_centres(columns[:4].T, columns[4 + person])
 
 
 def finished_rows(outputs: Sequence[Tensor], size: Size, person: int) -> Detections:
-    """A row for each object: corners, score, class. YOLOv10, and exports with NMS inside."""
+    """Reads a row for each object, as from YOLOv10 or NMS in the graph: corners, score, class."""
     rows = outputs[0][0]
     return _from_corners(rows[:, :4], rows[:, 4], rows[:, 5] == person)
 
 
 def query_rows(outputs: Sequence[Tensor], size: Size, person: int) -> Detections:
-    """A row for each query: centre and size as fractions, class scores. Ultralytics' RT-DETR."""
+    """Reads Ultralytics' RT-DETR: for each query, centre and size as fractions, and scores."""
     rows = outputs[0][0]
     return _from_centres(rows[:, :4] * np.tile(size, 2), rows[:, 4 + person])
 
@@ -91,7 +91,7 @@ def softmax_queries(outputs: Sequence[Tensor], size: Size, person: int) -> Detec
 
 
 def sigmoid_queries(outputs: Sequence[Tensor], size: Size, person: int) -> Detections:
-    """Independent class logits and fractional boxes. RT-DETR and D-FINE from Hugging Face."""
+    """Reads Hugging Face's RT-DETR and D-FINE: independent class logits, and fractional boxes."""
     logits, boxes = (output[0].astype(np.float32) for output in outputs)
     return _from_centres(boxes * np.tile(size, 2), 0.5 + 0.5 * np.tanh(logits[:, person] / 2))
 

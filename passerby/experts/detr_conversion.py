@@ -73,7 +73,7 @@ class _DetrGraph:
         return self.op("Transpose", self.op("Reshape", x, [0, 0, -1]), perm=[0, 2, 1])
 
     def positions(self, features: str) -> str:
-        """Sine encoding of row and column. A cosine is written as a sine a quarter turn later."""
+        """Encodes row and column as sines. A cosine is written as a sine a quarter turn later."""
         ones = self.op("Add", self.op("Mul", self.op("ReduceMax", features, axes=[1]), 0.0), 1.0)
         channel = np.arange(self.width // 2).reshape(1, -1, 1, 1)
         frequency = 2 * np.pi / 10000 ** (channel // 2 * 4 / self.width)
@@ -130,7 +130,8 @@ class _DetrGraph:
 
 
 def detr_to_onnx(weights: Mapping[str, NDArray[np.float32]]) -> onnx.ModelProto:
-    """A model with the inputs and outputs of a Hugging Face export, for pictures of any size."""
+    """Returns a model with the inputs and outputs of a Hugging Face export, for pictures of any
+    size."""
     graph = _DetrGraph(weights)
     x = graph.transformer(graph.resnet("pixel_values"))
     graph.op("Identity", graph.linear(x, "class_labels_classifier"), output="logits")

@@ -10,5 +10,5 @@ class Expert(Protocol):
     traits: Traits
 
     def detect(self, image: Image) -> Detections:
-        """The people in a picture of any size, in its pixels, with uncalibrated scores."""
+        """Returns the people in a picture of any size, in its pixels, with uncalibrated scores."""
         ...

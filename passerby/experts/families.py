@@ -44,7 +44,7 @@ def _grid_family(name: str, output: Tensor, size: Size) -> Family | None:
 
 
 def recognise(outputs: Mapping[str, Tensor], size: Size) -> Family | None:
-    """The family that gives these outputs for a blank picture of that size, if any does."""
+    """Returns the family that gives these outputs for a blank picture of that size, if any does."""
     if {"labels", "boxes", "scores"} <= outputs.keys():
         return Family("rt-detr", decoders.labelled_boxes, ("labels", "boxes", "scores"), None)
     scores = next((name for name in ("logits", "pred_logits") if name in outputs), None)

@@ -44,7 +44,7 @@ def _included(name: str, spec: Detector) -> Expert:
 
 
 def _uncalibrated(spec: Detector) -> tuple[Expert, str | None]:
-    """The expert, and the name of the shipped calibration that suits it."""
+    """Returns the expert, and the name of the shipped calibration that suits it."""
     kind, name = kind_of(spec.model), canonical(spec.model)
     if kind == "class":
         from passerby.experts.custom import Custom
@@ -67,7 +67,7 @@ def _uncalibrated(spec: Detector) -> tuple[Expert, str | None]:
 
 
 def load_expert(spec: Detector) -> Expert:
-    """The expert, with traits that carry its calibration and weight. Never downloads."""
+    """Returns the expert, with traits that carry its calibration and weight. Never downloads."""
     expert, shipped = _uncalibrated(spec)
     layers = [read_calibrations(SHIPPED).get(shipped or "")]
     if spec.calibration:

@@ -63,7 +63,8 @@ def _named(spec: Pool) -> dict[str, Path]:
 
 
 def _companions(key: str, path: Path) -> list[Path]:
-    """The modules beside a class, and a model's external weights and Hugging Face settings."""
+    """Returns the modules beside a class, and a model's external weights and Hugging Face
+    settings."""
     if key == "model":
         return list(path.parent.glob("*.py"))
     beside = [path.with_name(path.name + ending) for ending in ("_data", ".data")]

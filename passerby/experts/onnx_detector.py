@@ -57,7 +57,7 @@ def _settings(model: Path, name: str) -> dict[str, Any]:
 
 
 def _with_free_size(path: Path) -> bytes:
-    """The model with its height and width made symbolic."""
+    """Returns the model with its height and width made symbolic."""
     model = onnx.load(path)
     del model.graph.value_info[:]
     for axis, name in ((2, "height"), (3, "width")):
@@ -139,7 +139,7 @@ class OnnxDetector:
         )
 
     def _picture_input(self) -> tuple[str, tuple[int, int] | None]:
-        """The input that takes the picture, and its width and height if they are fixed."""
+        """Returns the input that takes the picture, and its width and height if they are fixed."""
         for name, declared in self._session.inputs.items():
             if len(declared.shape) == 4:
                 batch, channels, height, width = (

@@ -36,7 +36,7 @@ def require_provider(provider: str) -> None:
 
 
 def _providers(provider: str) -> list[tuple[str, dict[str, str]]]:
-    """The provider, then those that take the operators which it lacks."""
+    """Returns the provider, then those that take the operators which it lacks."""
     order = dict.fromkeys([provider, "cuda" if provider == "tensorrt" else provider, "cpu"])
     # Mosaics come in many sizes, and by default cuDNN would time every algorithm on each of them.
     options = {"cuda": {"cudnn_conv_algo_search": "HEURISTIC"}}
@@ -80,7 +80,7 @@ class OnnxSession:
 
 
 def pad(image: Image, width: int, height: int) -> Image:
-    """The picture in BGR, with grey added on the right and below to reach that size."""
+    """Returns the picture in BGR, with grey added on the right and below to reach that size."""
     if image.shape == (height, width, 3):
         return np.ascontiguousarray(image)
     padded = np.full((height, width, 3), GREY, np.uint8)

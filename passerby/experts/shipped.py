@@ -30,7 +30,8 @@ class ShippedNet:
         self.provider = self._session.provider
 
     def __call__(self, image: Image) -> Floats:
-        """The head's logits, channels × rows × columns, for the picture padded right and below."""
+        """Returns the head's logits, channels × rows × columns, for the picture padded right and
+        below."""
         # The fourth channel is ignored: the fast 8-bit kernels read channels in fours.
         picture = cv2.cvtColor(pad_to_multiple(image, SIDE_STEP_PX), cv2.COLOR_BGR2BGRA)
         logits: Floats = self._session.run({"picture": picture[None]})[0][0]

@@ -74,7 +74,7 @@ def _evidence(feature: float, normal: Normal) -> float:
 
 
 def _adaptive_mean(always: float, optional: list[float], rho: float) -> float:
-    """The formula of both Eg and E: a mean that leaves out optional evidence of ρ or less."""
+    """Returns Eg or E: a mean that leaves out optional evidence of ρ or less."""
     counted = [always, *(evidence for evidence in optional if evidence > rho)]
     return sum(counted) / len(counted)
 
@@ -98,7 +98,7 @@ class Silhouette:
         )
 
     def detect(self, image: Image) -> Detections:
-        """The blobs whose evidence is above τ, with that evidence as their score."""
+        """Returns the blobs whose evidence is above τ, with that evidence as their score."""
         if image.ndim != 2:
             raise InputError("silhouette: it takes a mask, not a picture. See `Foreground`.")
         blobs = find_blobs(image)

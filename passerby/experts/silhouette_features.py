@@ -58,7 +58,7 @@ class Features(NamedTuple):
 
 
 def find_blobs(mask: Image) -> list[Blob]:
-    """The connected parts of a mask that are large enough to judge."""
+    """Returns the connected parts of a mask that are large enough to judge."""
     contours, _ = cv2.findContours(
         (mask > 0).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )
@@ -84,7 +84,7 @@ class _Ellipse(NamedTuple):
     major: float
     minor: float
     lean: float
-    """Of the major axis, in radians clockwise from upright."""
+    """The angle of the major axis, in radians clockwise from upright."""
 
     @classmethod
     def of(cls, blob: Blob) -> "_Ellipse":
@@ -111,7 +111,7 @@ def _fitted_ellipse(mask: Image, ellipse: _Ellipse) -> tuple[float, float, float
 
 
 def _ghost(blob: Blob, mask: Image, ellipse: _Ellipse) -> tuple[float, float, float]:
-    """The polygon of the convex and concave hulls: its vertices, their balance, and the head."""
+    """Measures the polygon of the convex and concave hulls: vertices, balance and head."""
     tolerance = max(_POLYGON_TOLERANCE * max(blob.region[2:]), _STAIRCASE_PX)
     corners = cv2.approxPolyDP(blob.contour, tolerance, closed=True).reshape(-1, 2).tolist()
     cos, sin = math.cos(ellipse.lean), math.sin(ellipse.lean)

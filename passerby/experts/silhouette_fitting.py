@@ -22,7 +22,7 @@ _IMAGES = (".png", ".bmp", ".tif", ".tiff", ".pgm")
 
 
 def fit_silhouettes(masks: Iterable[Image]) -> Parameters:
-    """From masks in which each blob is a person. Those with no head, like luggage, are skipped."""
+    """Fits to masks in which each blob is a person. One with no head, like luggage, is skipped."""
     rows = np.array([measure(blob) for mask in masks for blob in find_blobs(mask)])
     rows = rows.reshape(-1, len(Features._fields))
     rows = rows[np.isfinite(rows).all(axis=1)]
@@ -44,7 +44,7 @@ def _normal(values: Floats, weights: Floats | None = None) -> Normal:
 
 
 def _two_normals(values: Floats) -> list[Normal]:
-    """A mixture of two, by expectation-maximisation."""
+    """Fits a mixture of two normal distributions, by expectation-maximisation."""
     high = values > np.median(values)
     shares = np.stack([~high, high]) + 1e-9
     for _ in range(_EM_STEPS):
@@ -57,7 +57,7 @@ def _two_normals(values: Floats) -> list[Normal]:
 
 
 def read_masks(path: Path) -> Iterator[Image]:
-    """From an image, a folder of images, or an .npz file of frames × height × width."""
+    """Reads an image, a folder of images, or an .npz file of frames × height × width."""
     if path.is_dir():
         for file in sorted(path.iterdir()):
             if file.suffix.lower() in _IMAGES:

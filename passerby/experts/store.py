@@ -37,12 +37,15 @@ def _folder_of(model: str) -> Path:
 
 
 def stored_path(model: str, file: str | None = None) -> Path:
-    """Where a model is, or would be. Each chosen `file` of a repository has a folder of its own."""
+    """Returns where a model is, or would be.
+
+    Each chosen `file` of a repository has a folder of its own.
+    """
     return _folder_of(model) / (file or "default").replace("/", "--").lstrip(".") / MODEL_FILE
 
 
 def stored_models() -> dict[str, int]:
-    """The bytes that each downloaded model takes."""
+    """Returns the bytes that each downloaded model takes."""
     sizes: dict[str, int] = {}
     for path in sorted(store_folder().glob(f"[!.]*/*/{MODEL_FILE}")):
         name = path.parent.parent.name.replace("--", "/")
@@ -99,7 +102,7 @@ def _file_in(folder: Path, file: str | None) -> Path:
 
 
 def model_file(spec: Detector) -> Path:
-    """The ONNX file that a detector names, which must be on this machine already."""
+    """Returns the ONNX file that a detector names, which must be on this machine already."""
     file = spec.options.get("file")
     if spec.path is None and is_downloadable(spec.model):
         path = stored_path(spec.model, file)

@@ -45,7 +45,7 @@ class BoxTable:
         )
 
     def by_frame(self) -> dict[int, Detections]:
-        """The frames that have a box, in order."""
+        """Returns the frames that have a box, in order."""
         ordered = self[np.argsort(self.frames, kind="stable")]
         frames, starts, counts = np.unique(ordered.frames, return_index=True, return_counts=True)
         every = Detections.of(ordered.boxes, ordered.scores)

@@ -55,7 +55,8 @@ def _through(scores: Floats, votes: Floats) -> Calibration:
 
 
 def learn_weights(votes: Floats, hits: Floats, skills: Floats) -> Floats:
-    """A weight for each column of `votes`, the highest being 1, from which groups were people.
+    """Returns a weight for each column of `votes`, the highest being 1, from which groups were
+    people.
 
     Logistic regression finds what each expert adds to the others. Alone it trusts a weak expert
     that was lucky on this footage, so its result is tempered by each expert's own skill, an

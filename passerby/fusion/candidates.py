@@ -69,7 +69,8 @@ def covered(crops: Sequence[Crop], boxes: Boxes) -> NDArray[np.bool_]:
 
 
 def confidences(patches: Iterable[Patch], boxes: Boxes) -> Floats:
-    """Each box's segmentation confidence, from the patch that suits it best; NaN if none does."""
+    """Returns each box's segmentation confidence, from the patch that suits it best; NaN if none
+    does."""
     best = np.full(len(boxes), np.nan, np.float32)
     for patch in patches:
         share = intersections(boxes, as_boxes(patch.region))[:, 0] / np.maximum(areas(boxes), 1)

@@ -91,7 +91,7 @@ def _in_order(parts: Sequence[Detections | BoxTable]) -> tuple[Integers, Boxes, 
 
 
 def _leaders(frames: Integers, boxes: Boxes, source: Integers) -> Integers:
-    """For each box, the first box of its group."""
+    """Returns, for each box, the first box of its group."""
     expert = source.tolist()
     leader = list(range(len(expert)))
     members = [1 << column for column in expert]  # one bit for each expert in a box's group

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def combine(
     votes: Floats, rule: "Rule", weights: Floats | None = None, min_matches: int = 1
 ) -> Floats:
-    """One score for each row of `votes`, which has a column for each expert.
+    """Returns one score for each row of `votes`, which has a column for each expert.
 
     NaN is an expert that was not asked or did not answer, 0 is one that looked and saw nobody,
     and anything higher is a match. `weighted` counts the zeros, and the paper's rules do not.

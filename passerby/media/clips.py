@@ -26,7 +26,7 @@ def playable_run(packets: Sequence[Packet]) -> list[Packet]:
 
 
 def write_clip(packets: Sequence[Packet]) -> bytes:
-    """An MP4 file, or NUT for a codec that MP4 cannot hold. Its time starts at 0."""
+    """Returns an MP4 file, or NUT for a codec that MP4 cannot hold. Its time starts at 0."""
     run = playable_run(packets)
     file = io.BytesIO()
     container = "mp4" if run[0].format.codec in MP4_CODECS else "nut"

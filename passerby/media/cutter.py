@@ -138,7 +138,7 @@ class Cutter:
         return Media(event, "clip", data, packets[-1].dts_s, within if clip.riders else None)
 
     def _host(self, packets: list[Packet]) -> _Clip | None:
-        """The pending clip that already has most of these packets, if one has."""
+        """Returns the pending clip that already has most of these packets, if one has."""
         first, last = packets[0], packets[-1]
         for clip in sorted(self._pending.values(), key=lambda clip: clip.start_s):
             shared_s = min(clip.end_s, last.dts_s) - max(clip.start_s, first.dts_s)

@@ -14,7 +14,7 @@ from passerby.video.transcode import MAX_FPS, Encoder
 
 
 def excerpt(path: Path, span_s: tuple[float, float] | None, h264: bool) -> bytes:
-    """From the keyframe at or before the span's start. Only `h264` has it encoded again."""
+    """Returns a clip from the keyframe before the span. Only `h264` has it encoded again."""
     ring = PacketRing(max_s=math.inf)
     with closing(open_source(str(path), Camera(source=str(path)))) as source:
         for packet in source.packets(Timeline()):

@@ -16,7 +16,8 @@ OUTLINE = (140, 220, 70)
 
 
 def take_snapshot(picture: Picture, box: Box | None) -> bytes:
-    """The person in `box`, given in fractions, outlined; without a box, the whole picture."""
+    """Returns the person in `box`, given in fractions, outlined; without a box, the whole
+    picture."""
     across, down = picture.width, picture.height
     person = (box[0] * across, box[1] * down, box[2] * across, box[3] * down) if box else None
     left, top, width, height = _frame(person, across, down) if person else (0, 0, across, down)

@@ -31,13 +31,13 @@ class Assignment:
     routes: dict[str, Route]
     latency_s: float
     max_fps: float | None = None
-    """Its share of frames, while the pools are overloaded."""
+    """The camera's share of frames, while the pools are overloaded."""
     watched: tuple[str, ...] = ()
     """Some of `main`, `sub` and `layers`."""
     cuts: tuple[Cut, ...] = ()
     """The snapshot and the clip for its latest `camera` event."""
     version: int = 0
-    """Of the site's topology."""
+    """The version of the site's topology."""
     stop: bool = False
 
     @property

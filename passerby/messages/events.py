@@ -11,7 +11,8 @@ MediaKind = Literal["snapshot", "clip"]
 
 
 def event_id(start_s: float, *identity: object) -> str:
-    """The start in milliseconds and a digest of what tells the event from others, in hex."""
+    """Returns the start in milliseconds and a digest of what tells the event from others, in
+    hex."""
     digest = hashlib.blake2s(repr(identity).encode(), digest_size=5).hexdigest()
     return f"{round(start_s * 1000):011x}{digest}"
 

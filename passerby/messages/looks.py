@@ -70,7 +70,7 @@ class View:
     crops: tuple[Crop, ...]
     """Where it looked."""
     found: Detections
-    """With calibrated scores."""
+    """The people that it found, with calibrated scores."""
     colours: Floats
     """For each person, the colour of a few bands from head to feet."""
     patches: tuple[Patch, ...] = ()
@@ -97,13 +97,13 @@ class FrameInfo:
     pts_s: float
     time_s: float
     size: tuple[int, int]
-    """Of the analysed picture."""
+    """The width and height of the analysed picture."""
     still: bool
     """Nothing has changed since the last look, so this frame needed none."""
     changes: Boxes
     """Where the picture is in motion."""
     remaining_s: float
-    """Until its record is due. Nodes' clocks differ, so no absolute deadline travels."""
+    """The time until its record is due. Nodes' clocks differ, so no absolute deadline travels."""
     new_scene: bool = False
     """Earlier frames say nothing about this one."""
     shapes: Image | None = None

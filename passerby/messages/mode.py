@@ -15,10 +15,10 @@ class Mode:
     patience: float
     """Multiplies the time after which something that is silent is given up."""
     looks_in_flight: float
-    """From one camera to one replica. Ray's mailboxes have no bound of their own."""
+    """The most that one camera may have at one replica. Ray's mailboxes have no bound."""
     look_retries: int
     report_every_s: float
-    """Between a camera's reports to the hub. With 0, each batch is reported."""
+    """The time between a camera's reports to the hub. With 0, each batch is reported."""
     write_wait_s: float
     """How long the hub may keep a report unanswered while it writes it."""
     starts_per_cpu: int

@@ -37,7 +37,7 @@ class Packet:
     data: bytes
     """H.264 and H.265 are in Annex B form, with the parameter sets in every keyframe."""
     pts_s: float
-    """On the same timeline as the frames."""
+    """Its time, on the same timeline as the frames."""
     dts_s: float
     time_s: float
     """Unix time of arrival."""

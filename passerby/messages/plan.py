@@ -91,5 +91,5 @@ class Outcome:
     """What became of an edit."""
 
     version: int
-    """Of the topology that is now running."""
+    """The version of the topology that is now running."""
     refusal: str | None = None

@@ -9,7 +9,7 @@ from passerby.detections import Box, Boxes, Detections, Image
 
 
 def iso_time(time_s: float) -> str:
-    """A Unix time as UTC to the millisecond: 2027-01-02T09:15:04.120Z."""
+    """Returns a Unix time as UTC to the millisecond: 2027-01-02T09:15:04.120Z."""
     moment = datetime.fromtimestamp(time_s, UTC)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
@@ -50,7 +50,7 @@ class Record:
     camera: str
     frame: int
     pts_s: float
-    """On the camera's timeline, which never goes back, even when a file loops."""
+    """The time on the camera's timeline, which never goes back, even when a file loops."""
     time_s: float
     """Unix time of the frame's arrival."""
     width: int

@@ -16,7 +16,7 @@ class CameraStats:
 
     health: Health = field(default_factory=Health)
     frames: int = 0
-    """Analysed, whether or not they needed a look."""
+    """How many frames were analysed, whether or not they needed a look."""
     shed: int = 0
     damaged: int = 0
     reconnects: int = 0
@@ -44,15 +44,15 @@ class Reply:
 
 @dataclass(frozen=True)
 class CameraUpdate:
-    """From a camera to its fusion actor."""
+    """What a camera sends its fusion actor."""
 
     batch: Batch
     replies: tuple[Reply, ...] = ()
-    """To this batch's questions, and to earlier ones."""
+    """The replies to this batch's questions, and to earlier ones."""
     stats: CameraStats = CameraStats()
     media: tuple[Media, ...] = ()
     version: int = 0
-    """Of the site's topology. When it rises, fusion asks the supervisor for the new one."""
+    """The version of the site's topology. When it rises, fusion fetches the new one."""
     held_s: float = 0.0
     """The time since the batch's looks went out."""
     closing: bool = False
@@ -65,7 +65,7 @@ class Feedback:
     steering: Steering = field(default_factory=Steering)
     cuts: tuple[Cut, ...] = ()
     waiting_pts_s: float = math.inf
-    """Of the oldest frame that still waits for an answer."""
+    """The timestamp of the oldest frame that still waits for an answer."""
     due_in_s: float = math.inf
     """The time until that frame's deadline."""
     blind: bool = False
@@ -80,7 +80,7 @@ class Usage:
     frames: int = 0
     service_s: float = 0.0
     waited_s: float = 0.0
-    """Queued or travelling."""
+    """The time that they spent queued or travelling."""
     late: int = 0
     """How many answers came after their frames' records."""
     failed: int = 0
@@ -98,7 +98,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class Report:
-    """From a fusion actor to the hub."""
+    """What a fusion actor sends the hub."""
 
     camera: str
     worker: str
@@ -115,7 +115,7 @@ class Report:
     dropped: int
     """Records that were lost while the hub was away."""
     lost: int
-    """Events, snapshots and clips that were."""
+    """Events, snapshots and clips that were lost while the hub was away."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ State = Literal[
 class Health:
     state: State = "starting"
     reason: str = ""
-    """In plain words, with no secret in it."""
+    """The cause in plain words, with no secret in it."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class CameraStatus:
     """Snapshots and clips that could not be made."""
     reconnects: int = 0
     restarts: int = 0
-    """Of the camera's actors."""
+    """How often the camera's actors have been replaced."""
     decoder: str = ""
     node: str = ""
     lost: int = 0

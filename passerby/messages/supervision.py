@@ -33,7 +33,7 @@ class Work:
     tardy: int = 0
     """Reports with a record that was well past `latency_s`."""
     frames: int = 0
-    """Analysed, and not still."""
+    """How many frames were analysed and were not still."""
     shed: int = 0
     usage: dict[str, Usage] = field(default_factory=dict)
     cpu_s: float = 0.0

@@ -14,7 +14,10 @@ UNKNOWN = "None"
 
 
 def slug(name: str) -> str:
-    """A name as one level of a topic. One that had to be changed gets a digest, to stay unique."""
+    """Returns a name as one level of a topic.
+
+    One that had to be changed gets a digest, to stay unique.
+    """
     plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name)
     return name if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
 
@@ -33,7 +36,7 @@ class Topics:
         return f"{self.root}/{slug(name)}"
 
     def state(self, name: str, zones: Iterable[str], now: CameraState) -> dict[str, str | bytes]:
-        """Every topic that describes one camera, with its payload."""
+        """Returns every topic that describes one camera, with its payload."""
         base = self.camera(name)
         payloads: dict[str, str | bytes] = {}
         counts = {f"{base}/zones/{slug(zone)}": now.zones.get(zone, 0) for zone in zones}
@@ -49,7 +52,8 @@ class Topics:
         }
 
     def announcements(self, name: str, zones: Iterable[str]) -> dict[str, str]:
-        """One Home Assistant device for the camera, with an entity for each of its topics."""
+        """Returns one Home Assistant device for the camera, with an entity for each of its
+        topics."""
         if not self._receiver.discovery:
             return {}
         base = self.camera(name)

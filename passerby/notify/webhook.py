@@ -22,7 +22,10 @@ AWAY = frozenset({408, 429, 502, 503, 504})
 
 
 def sign(secret: str, event: str, timestamp: str, body: bytes) -> str:
-    """The `webhook-signature` header. A secret that starts with `whsec_` is a key in base64."""
+    """Returns the `webhook-signature` header.
+
+    A secret that starts with `whsec_` is a key in base64.
+    """
     key = secret.encode()
     if secret.startswith("whsec_"):
         with suppress(binascii.Error):

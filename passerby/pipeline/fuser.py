@@ -87,7 +87,7 @@ class Fuser:
         return [self._record(*each) for each in followed]
 
     def steering(self) -> Steering:
-        """What the frames released since the last call mean for the camera's next looks."""
+        """Returns what the frames released since the last call mean for the camera's next looks."""
         doubts, self._raised, tracker = self._raised, (), self._tracker
         return Steering(
             steering.positions(tracker.tracks, tracker.now_s, tracker.blind_s),

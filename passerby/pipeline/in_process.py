@@ -26,7 +26,7 @@ from passerby.video.recording import Recording
 
 
 def find_people(video: str | os.PathLike[str], **settings: Any) -> Iterator[Record]:
-    """The records of a recording, as `passerby detect` gives them.
+    """Yields the records of a recording, as `passerby detect` gives them.
 
     `settings` are a topology's top-level keys, such as `detectors`, or a camera's, such as
     `detect_fps`.

@@ -52,7 +52,7 @@ class LookPlanner:
     def prepare(
         self, frames: Sequence[Frame], remaining_s: Callable[[Frame], float]
     ) -> tuple[Batch, list[Look]]:
-        """The batch, and the look for each of its questions."""
+        """Returns the batch, and the look for each of its questions."""
         if any(route.traits.sees == "foreground" for route in self.routes.values()):
             for frame in frames:
                 self._subtract(frame)
@@ -128,7 +128,7 @@ class LookPlanner:
         return self._show(pool, self._within_budget(pool, chosen))
 
     def _show(self, pool: str, chosen: Chosen) -> tuple[Mosaic, ...]:
-        """The crops in the form that the pool's expert takes."""
+        """Returns the crops in the form that the pool's expert takes."""
         route = self.routes[pool]
         if route.traits.sees == "foreground":
             return tuple(self._masks[f.pts_s] for f, _ in chosen if f.pts_s in self._masks)

@@ -54,7 +54,7 @@ class OpenBatches:
         return now_s >= self.due_s or not any(q.frames and q in awaited for q in questions)
 
     def take(self, now_s: float) -> tuple[Batch, float]:
-        """The batch that fusion has yet to see, and for how long it has been held."""
+        """Returns the batch that fusion has yet to see, and for how long it has been held."""
         (batch, since_s), self._held = self._held or (NO_FRAMES, now_s), None
         return batch, now_s - since_s
 

@@ -45,7 +45,7 @@ class RateLimiter:
         self._at_s = 0.0
 
     def admit(self, frames: Sequence[Frame], max_fps: float | None, now_s: float) -> list[Frame]:
-        """As many as the share allows, evenly spaced and ending with the newest."""
+        """Returns as many as the share allows, evenly spaced and ending with the newest."""
         elapsed_s, self._at_s = now_s - self._at_s, now_s
         if max_fps is None:
             self._credit = len(frames) + self._phase

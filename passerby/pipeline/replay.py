@@ -22,7 +22,7 @@ BATCH_FRAMES = 8
 class _Asked(NamedTuple):
     batch: Batch
     frames: list[Frame]
-    """Those that the feedback on the batch will be about."""
+    """The frames that the feedback on the batch will be about."""
 
 
 class ReplayPipeline(CameraPipeline):

@@ -80,7 +80,8 @@ class Detecting(Replica):
         return tuple(views)
 
     def _detect(self, mosaic: Mosaic) -> tuple[Detections, Floats, np.ndarray]:
-        """The people in a mosaic in their frames' pixels, their colours, and their tiles."""
+        """Returns the people in a mosaic in their frames' pixels, their colours, and their
+        tiles."""
         raw = self._expert.detect(mosaic.image)
         found = Detections(raw.boxes, self.traits.calibration(raw.scores))
         places = as_boxes([tile.place for tile in mosaic.tiles])
@@ -105,7 +106,8 @@ class Detecting(Replica):
 
 
 def _distinct(found: Detections, tiles: np.ndarray) -> np.ndarray:
-    """The positions of the boxes that no better box from another, overlapping, crop repeats."""
+    """Returns the positions of the boxes that no better box from another, overlapping, crop
+    repeats."""
     order = np.argsort(-found.scores, kind="stable")
     boxes, tiles = found.boxes[order], tiles[order]
     shared, area = intersections(boxes, boxes), areas(boxes)
@@ -119,7 +121,7 @@ def _distinct(found: Detections, tiles: np.ndarray) -> np.ndarray:
 
 
 def _colours(image: Image, boxes: Floats) -> Floats:
-    """Mean colours down the middle of each box, which help to tell people apart."""
+    """Returns the mean colours down the middle of each box, which help to tell people apart."""
     if image.ndim < 3:
         return np.full((len(boxes), BANDS * 3), np.nan, np.float32)
     across, down = np.linspace(0.3, 0.7, 4), np.linspace(0.16, 0.84, BANDS * 4)

@@ -9,7 +9,7 @@ TYPICAL = {"map": 0.92, "mask": 0.98}
 
 
 def segmentation_confidence(confidence: Image, region: Box, boxes: Boxes) -> Floats:
-    """SC, the mean of a DEBP map (eq. 1) or DEBP-P mask (eq. 2) over each box.
+    """Returns SC, the mean of a DEBP map (eq. 1) or DEBP-P mask (eq. 2) over each box.
 
     The map is stretched over `region`. A box counts only where it is inside the region, and one
     that lies wholly outside gets 0.
@@ -26,7 +26,7 @@ def segmentation_confidence(confidence: Image, region: Box, boxes: Boxes) -> Flo
 
 
 def post_process(found: Detections, confidence: Image, region: Box) -> Detections:
-    """PSC = PC · SC (eq. 3)."""
+    """Returns the detections with PSC = PC · SC (eq. 3) as their scores."""
     return Detections(
         found.boxes, found.scores * segmentation_confidence(confidence, region, found.boxes)
     )

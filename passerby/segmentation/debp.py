@@ -21,7 +21,7 @@ _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 def debp_map(maps: Floats) -> Image:
-    """Dependent Extended Body Parts, 0–255, from the head, trunk, legs and outline maps.
+    """Makes the Dependent Extended Body Parts map, 0–255, from the four part maps.
 
     The parts depend on each other through a person-shaped window, whose confidence is then
     extended over the whole window. A part seen alone still keeps its own place, so that someone
@@ -44,7 +44,7 @@ def debp_map(maps: Floats) -> Image:
 
 
 def debp_mask(confidence: Image) -> Image:
-    """DEBP-P, 0 or 255: the map binarised, with gaps closed, specks removed and a rim added."""
+    """Makes DEBP-P, 0 or 255: the map binarised, with gaps closed, specks removed and a rim."""
     _, mask = cv2.threshold(confidence, MASK_LEVEL, 255, cv2.THRESH_BINARY)
     closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _NEIGHBOURS)
     return cv2.dilate(cv2.morphologyEx(closed, cv2.MORPH_OPEN, _NEIGHBOURS), _CROSS)

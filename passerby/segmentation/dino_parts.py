@@ -42,7 +42,8 @@ class DinoParts:
         self.provider = self._lower.provider
 
     def maps(self, image: Image) -> Floats:
-        """Head, trunk, legs and outline: 4 × rows × columns, a value from 0 to 1 for each 4 px."""
+        """Returns the head, trunk, legs and outline maps, with a value from 0 to 1 for each 4
+        px."""
         if image.ndim == 2:
             image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
         rows, columns = (math.ceil(side / MAP_STEP_PX) for side in image.shape[:2])

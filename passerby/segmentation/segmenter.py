@@ -28,6 +28,6 @@ class Segmenter:
         self.traits = replace(traits, provider=self._body_parts.provider)
 
     def segment(self, image: Image) -> Image:
-        """The DEBP map or DEBP-P mask of the picture, 0–255, at a quarter of its size."""
+        """Returns the DEBP map or DEBP-P mask of the picture, 0–255, at a quarter of its size."""
         confidence = debp_map(self._body_parts.maps(image))
         return debp_mask(confidence) if self._binary else confidence

@@ -67,7 +67,7 @@ def label(image: Image, text: str) -> None:
 
 
 def _ground(colour: Colour, tile_px: int, joint: float) -> Image:
-    """Square tiles in perspective; `tile_px` is their width at the bottom of the picture."""
+    """Draws square tiles in perspective, which are `tile_px` wide at the picture's bottom."""
     y, x = np.ogrid[: HEIGHT * 2, : WIDTH * 2]
     distance = (HEIGHT - HORIZON_Y) / (y / 2 - HORIZON_Y)
     across, away = (x - WIDTH) / 2 * distance / tile_px, distance * 800 / tile_px
@@ -109,13 +109,13 @@ def _hedge(image: Image, left: int, bottom: int, width: int) -> None:
 def _block(
     image: Image, x: int, y: int, width: int, height: int, colour: Colour, shade: float = 1
 ) -> None:
-    """A rectangle whose brightness runs from 1 at its top to `shade` at its bottom."""
+    """Draws a rectangle whose brightness runs from 1 at its top to `shade` at its bottom."""
     part = image[max(y, 0) : y + height, max(x, 0) : x + width]
     part[:] = np.minimum(np.linspace(1, shade, len(part))[:, None, None] * colour, 255)
 
 
 def _finish(image: Image) -> Image:
-    """A lens's softness and dark corners, and the grain of real surfaces."""
+    """Adds a lens's softness and dark corners, and the grain of real surfaces."""
     y, x = np.ogrid[-1 : 1 : HEIGHT * 1j, -1 : 1 : WIDTH * 1j]
     grain = np.random.default_rng(2).normal(0, 0.02, (HEIGHT, WIDTH))
     lit = image * (1.02 - 0.07 * (x**2 + y**2) + grain)[..., None]

@@ -66,12 +66,12 @@ class Scene:
     walkers: tuple[Walker, ...] = ()
 
     def figures(self, time_s: float) -> list[Figure]:
-        """From the farthest to the nearest."""
+        """Returns the figures, from the farthest to the nearest."""
         present = (walker.figure(time_s) for walker in self.walkers)
         return sorted(filter(None, present), key=lambda figure: figure.feet[1])
 
     def boxes(self, time_s: float) -> Boxes:
-        """Of those who are at least half inside the picture."""
+        """Returns the boxes of the people who are at least half inside the picture."""
         whole = as_boxes([figure.box for figure in self.figures(time_s)])
         inside = clip(whole, WIDTH, HEIGHT)
         return inside[areas(inside) >= areas(whole) / 2]

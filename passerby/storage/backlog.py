@@ -16,7 +16,7 @@ class Backlog:
     def __init__(self) -> None:
         self.events: dict[str, Event] = {}
         self.media: dict[Media, float] = {}
-        """Each with the time at which it came."""
+        """Each snapshot and clip, with the time at which it came."""
         self.lost_events = self.lost_media = 0
         self._came_s: dict[str, float] = {}
 

@@ -43,7 +43,7 @@ def export(
 
 
 def _local(moment: str | None, time_zone: tzinfo | None) -> str | None:
-    """In the form that spreadsheets read as a date and time."""
+    """Returns a time in the form that spreadsheets read as a date and time."""
     return moment and f"{datetime.fromisoformat(moment).astimezone(time_zone):%Y-%m-%d %H:%M:%S}"
 
 

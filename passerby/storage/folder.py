@@ -114,7 +114,7 @@ class Folder:
                     path.parent.rmdir()
 
     def webhook_secret(self) -> str:
-        """Generated on first use."""
+        """Returns the site's secret for signing webhooks, which is made on first use."""
         path = self.path / "webhook-secret"
         with self._making_secret:
             if not path.exists():

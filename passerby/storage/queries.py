@@ -110,11 +110,11 @@ class EventLog:
         self.db.close()
 
     def cameras(self) -> list[str]:
-        """Every camera that has events, those since renamed or removed included."""
+        """Returns every camera that has events, those since renamed or removed included."""
         return [row[0] for row in self.db.execute("SELECT camera FROM cameras WHERE bytes > 0")]
 
     def camera_states(self) -> dict[str, tuple[Switches, int]]:
-        """Each camera's switches, and a track id that it has not gone past."""
+        """Returns each camera's switches, and a track id that it has not gone past."""
         rows = self.db.execute("SELECT camera, paused, notify, last_track FROM cameras")
         return {name: (Switches(bool(paused), bool(on)), track) for name, paused, on, track in rows}
 
@@ -133,7 +133,7 @@ class EventLog:
         ]
 
     def zones(self) -> list[str]:
-        """Every zone and line that has events."""
+        """Returns every zone and line that has events."""
         names = [""]
         step = "SELECT min(zone) FROM timeline WHERE zone > ?"
         while name := self.db.execute(step, names[-1:]).fetchone()[0]:
@@ -145,7 +145,8 @@ class EventLog:
         return describe(row, self.folder.in_use()) if row else None
 
     def clip_span(self, event: str) -> tuple[float, float] | None:
-        """The seconds of its clip's file that are an event's own, if it shares that with others."""
+        """Returns the seconds of its clip's file that are an event's own, if it shares that with
+        others."""
         row = self.db.execute("SELECT clip_span FROM events WHERE id = ?", (event,)).fetchone()
         span = row and row[0] and json.loads(row[0])
         return (span[0], span[1]) if span else None
@@ -190,7 +191,7 @@ class EventLog:
         return Page([describe(row, running) for row in shown], following)
 
     def find(self, wanted: Filter | None = None, oldest_first: bool = True) -> Iterator[Stored]:
-        """Every matching event, read a page at a time."""
+        """Yields every matching event, read a page at a time."""
         cursor = None
         while True:
             page = self.page(wanted or Filter(), 2000, cursor, oldest_first)
@@ -199,7 +200,7 @@ class EventLog:
                 return
 
     def counts(self, wanted: Filter, time_zone: tzinfo | None) -> list[dict[str, Any]]:
-        """For each local hour with events, how many of each kind, and of crossings `in` and `out`.
+        """Counts each kind of event, and crossings `in` and `out`, in each local hour with any.
 
         The filter's times are widened to quarter-hours, and `starred` is not looked at.
         """

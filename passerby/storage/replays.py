@@ -31,7 +31,7 @@ class Replays:
 
 
 def fingerprint(source: str) -> str:
-    """The same for a video that was moved, and different for new footage under an old name."""
+    """Returns a digest that stays when a video is moved, and differs for other footage."""
     path = Path(source)
     files = sorted(p for p in path.iterdir() if p.is_file()) if path.is_dir() else [path]
     if not files or not files[0].is_file():

@@ -123,7 +123,7 @@ class Sweeper:
         return False
 
     def _expendable_bytes(self) -> dict[str, int]:
-        """For each camera that has events, even one that has left the topology; most first."""
+        """Returns the unstarred bytes of each camera that has events, the most first."""
         return dict(
             self.store.db.execute(
                 "SELECT camera, bytes - starred_bytes AS size FROM cameras WHERE size > 0"
@@ -136,7 +136,7 @@ class Sweeper:
         return self.store.db.execute(query, (camera,))
 
     def _take(self, where: str, camera: str, size: float) -> list[sqlite3.Row]:
-        """The camera's oldest clips or events that add up to a size."""
+        """Returns the camera's oldest clips or events that add up to a size."""
         rows = []
         for row in self._oldest(where, camera).fetchall():
             if size <= 0:

@@ -103,7 +103,7 @@ MIGRATIONS = (
 
 
 def stored_version(folder: Path, known: int = len(MIGRATIONS)) -> int:
-    """The version of the folder's database, or 0 with none. Leaves every file as it is."""
+    """Returns the version of the folder's database, or 0 with none. Leaves every file as it is."""
     path = folder / DATABASE
     if not path.exists():
         return 0

@@ -33,8 +33,8 @@ Audience = Callable[[Event], set[str]]
 
 
 def data_dir_for(topology: "Topology", path: Path | None = None) -> Path:
-    """Where a site's events are: its `data_dir`, or else a folder in the user's data that goes by
-    its `name` or, if it was given none, by the path of its file."""
+    """Returns where a site's events are: its `data_dir`, or else a folder in the user's data that
+    goes by its `name` or, if it was given none, by the path of its file."""
     name = topology.name
     if path and "name" not in topology.model_fields_set:
         path = path.resolve()
@@ -265,7 +265,8 @@ def as_row(event: Event) -> dict[str, Any]:
 
 
 def _later(row: sqlite3.Row, event: Event) -> tuple[int, bool]:
-    """The last sighting and whether the event is closed, whichever way round the two forms came.
+    """Returns the last sighting and whether the event is closed, whichever way round the two forms
+    came.
 
     An open row's sighting may have been moved past the end that its camera gives, as for a dwell.
     """

@@ -13,7 +13,7 @@ _UNITS_S = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 def read_time(
     name: str, text: str | None, time_zone: tzinfo | None, *, end: bool = False
 ) -> float | None:
-    """A Unix time. One with no offset is the site's; as an `end`, a bare day includes all of it."""
+    """Reads a time. One with no offset is the site's, and as an `end`, a day includes all of it."""
     if not text:
         return None
     word = text.strip().upper()

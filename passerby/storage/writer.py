@@ -65,7 +65,7 @@ class Writer:
         return await asyncio.wrap_future(self._thread.submit(self._run, work))
 
     async def insist(self, work: Callable[[Store], T]) -> T:
-        """Like `run`, but waits for as long as the disk fails."""
+        """Does as `run` does, but waits for as long as the disk fails."""
         while True:
             try:
                 return await self.run(work)

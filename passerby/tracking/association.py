@@ -21,7 +21,7 @@ def associate(
     at_s: float,
     tuning: Tuning,
 ) -> dict[int, Track]:
-    """The track of each detection that has one, likeliest pairs first."""
+    """Returns the track of each detection that has one, likeliest pairs first."""
     if not tracks or not len(boxes):
         return {}
     expected = as_boxes([track.motion.box(at_s) for track in tracks])

@@ -98,5 +98,5 @@ class Evidence:
 
 
 def with_odds(score: float, odds: float) -> float:
-    """Bayes' rule: a probability after evidence with that likelihood ratio."""
+    """Returns a probability after evidence with that likelihood ratio, by Bayes' rule."""
     return score * odds / max(1 - score + score * odds, 1e-9)

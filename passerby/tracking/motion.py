@@ -28,7 +28,7 @@ class Motion:
         return left, top, self.width, self.height
 
     def variance(self, at_s: float) -> float:
-        """Of the next box's centre about the predicted one."""
+        """Returns the variance of the next box's centre about the predicted one."""
         return self._predicted(at_s - self.at_s)[0] + self._tuning.box_noise**2
 
     def observe(self, box: Box, at_s: float, noise: float = 1.0) -> None:

@@ -26,7 +26,10 @@ def changed_shares(
 
 
 def caution(track: Track, step_s: float) -> float:
-    """The odds against a track that is new or has never moved. `step_s` is between frames."""
+    """Returns the odds against a track that is new or has never moved.
+
+    `step_s` is between frames.
+    """
     tuning = track.tuning
     odds = 1.0 if track.travelled else tuning.fixture_odds ** (1 - track.liveliness)
     first = tuning.first_odds if step_s <= PROMPT_S else tuning.sparse_first_odds

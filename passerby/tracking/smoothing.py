@@ -22,7 +22,7 @@ class Fix(NamedTuple):
 
 
 def smoothed(fixes: Sequence[Fix], at_s: float) -> Box:
-    """A straight line through the fixes, the nearer and surer counting more."""
+    """Fits a straight line through the fixes, in which the nearer and surer count more."""
     total = mean_t = mean_tt = x = y = xt = yt = width = height = 0.0
     for fix_s, (left, top, w, h), sureness in fixes:
         t = fix_s - at_s

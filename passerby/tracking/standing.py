@@ -52,7 +52,7 @@ class Standing(NamedTuple):
 
 
 def _inside(box: Box, size: tuple[int, int]) -> Box | None:
-    """The part of a box that is in the picture; None if the person has as good as left."""
+    """Returns the part of a box that is in the picture; None if the person has as good as left."""
     left, top = max(box[0], 0), max(box[1], 0)
     width, height = min(box[0] + box[2], size[0]) - left, min(box[1] + box[3], size[1]) - top
     stays = width > 0 and width * height >= INSIDE_SHARE * box[2] * box[3]

@@ -105,7 +105,7 @@ class Track:
 
     @property
     def speed(self) -> float:
-        """In sizes a second."""
+        """Its speed, in its own sizes a second."""
         motion = self.motion
         return math.hypot(motion.vx, motion.vy) / max(motion.width, motion.height)
 

@@ -14,7 +14,7 @@ _SHAPE_TOLERANCE = 0.05
 
 
 def advise(camera: Camera, main: Findings, analysed: Findings) -> Iterator[str]:
-    """For a live camera. Without `detect_source`, both findings are the same."""
+    """Returns advice for a live camera. Without `detect_source`, both findings are the same."""
     if not main.format.playable:
         yield (
             f"A browser cannot play it untouched ({why_unplayable(main.format)}), so watching "

@@ -13,7 +13,7 @@ _H264_B_SLICE = ("1010", "100111")
 
 
 def parameter_sets(codec: str, data: bytes) -> bytes:
-    """The VPS, SPS and PPS ahead of the first slice; nothing unless there is an SPS."""
+    """Returns the VPS, SPS and PPS ahead of the first slice; nothing unless there is an SPS."""
     units = dict.fromkeys(_headers(codec, data)) if codec in CODECS else {}
     if all(kind != _SPS[codec] for kind, _ in units):
         return b""
@@ -31,7 +31,8 @@ def is_h264_b_frame(data: bytes) -> bool:
 
 
 def _headers(codec: str, data: bytes) -> Iterator[tuple[int, bytes]]:
-    """The type and bytes of each unit, ending with the first two bytes of the first slice."""
+    """Yields the type and bytes of each unit, ending with the first two bytes of the first
+    slice."""
     start = data.find(_START)
     while 0 <= start < len(data) - len(_START):
         start += len(_START)

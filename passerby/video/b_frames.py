@@ -25,5 +25,5 @@ class BFrames:
 
     @property
     def dts(self) -> int:
-        """For the last packet: no later than the pts of any that is still to come."""
+        """The last packet's dts, which is no later than the pts of any that is still to come."""
         return min(self._recent)

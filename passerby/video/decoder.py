@@ -43,7 +43,7 @@ class Decoder:
         return sorted(self._pts)
 
     def decode(self, packet: Packet, wanted: bool = True) -> list[Frame]:
-        """The frames that this packet completes, in the order in which they are shown.
+        """Returns the frames that this packet completes, in the order in which they are shown.
 
         A frame that is not wanted may be left out, if no other depends on it.
         """
@@ -70,7 +70,7 @@ class Decoder:
         return frames + self._run(coded)
 
     def flush(self) -> list[Frame]:
-        """The frames still held back. Decoding starts again at the next keyframe."""
+        """Returns the frames still held back. Decoding starts again at the next keyframe."""
         frames = self._run(None)
         self._context = self._format = None
         self._indices, self._pts, self._times = [], [], []
@@ -144,12 +144,14 @@ def decoding_context(format: Format, hardware: HWAccel | None = None) -> VideoCo
 
 
 def padded(data: bytes) -> "av.Packet[av.VideoStream]":
-    """A copy with the spare bytes that decoders read past the end; `av.Packet(data)` has none."""
+    """Returns a copy with the spare bytes that decoders read past the end; `av.Packet(data)` has
+    none."""
     packet: av.Packet[av.VideoStream] = av.Packet(len(data))  # type: ignore[assignment]
     packet.update(data)
     return packet
 
 
 def quarter_turns(frame: av.VideoFrame) -> int:
-    """The frame's own rotation, to the nearest right angle, in degrees counter-clockwise."""
+    """Returns the frame's own rotation, to the nearest right angle, in degrees counter-
+    clockwise."""
     return round(frame.rotation / 90) % 4 * 90

@@ -104,7 +104,10 @@ class Demuxer:
         self._container.close()
 
     def _read(self) -> Iterator["av.Packet[av.VideoStream]"]:
-        """Every packet with something in it. Bad data ends `demux`, so it is called again."""
+        """Yields every packet with something in it.
+
+        Bad data ends `demux`, so it is called again.
+        """
         bad_reads, count, end, cut_off = 0, 0, 0, False
         while True:
             waiting_since_s = time.monotonic()

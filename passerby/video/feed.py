@@ -50,7 +50,7 @@ class Feed:
         self._transcoder: Transcoder | None = None
 
     def take(self) -> list[Packet]:
-        """What has come since the last call, starting at a keyframe. Never blocks."""
+        """Returns what has come since the last call, starting at a keyframe. Never blocks."""
         taken: list[Packet] = []
         for playable, packets in groupby(self._arrived(), lambda packet: packet.format.playable):
             if playable:

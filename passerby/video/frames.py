@@ -16,11 +16,14 @@ class Picture(Protocol):
     def height(self) -> int: ...
 
     def bgr(self, region: Region | None = None, size: tuple[int, int] | None = None) -> Image:
-        """A region (by default, all), scaled to a width and height. Only it is converted."""
+        """Returns a region (by default, all), scaled to a width and height.
+
+        Only it is converted.
+        """
         ...
 
     def grey(self, size: tuple[int, int]) -> Image:
-        """The whole picture's brightness, reduced to a width and height."""
+        """Returns the whole picture's brightness, reduced to a width and height."""
         ...
 
 
@@ -29,7 +32,7 @@ class Frame:
     index: int
     """Counts the source's frames from 0, and restarts when a file loops."""
     pts_s: float
-    """On the camera's timeline, which only rises."""
+    """The time on the camera's timeline, which only rises."""
     time_s: float
     """Unix time of arrival."""
     picture: Picture

@@ -117,7 +117,7 @@ class LiveCamera:
         return self._sampler.decoder.name
 
     def _new_packets(self) -> list[Packet]:
-        """What has come, from the latest keyframe if there is too much of it."""
+        """Returns what has come, from the latest keyframe if there is too much of it."""
         packets, cursor = self._analysed.ring.since(self._cursor)
         lost, self._cursor = cursor - self._cursor - len(packets), cursor
         if not packets:

@@ -48,7 +48,7 @@ def open_container(source: str, camera: Camera, patience_s: float) -> InputConta
 
 
 def video_stream(source: str, container: InputContainer) -> av.VideoStream:
-    """The largest video in a container, leaving out cover art."""
+    """Returns the largest video in a container, leaving out cover art."""
     videos = [v for v in container.streams.video if not v.disposition & Disposition.attached_pic]
     if not videos:
         raise SourceError(source, "it has no video, only sound or data. Check that it plays")

@@ -69,7 +69,7 @@ class VideoPicture:
         return [frame.to_ndarray(format="bgr24", threads=1)]
 
     def _edges(self, region: Region) -> tuple[float, float, float, float]:
-        """A region's left, top, right and bottom, as fractions of the frame as coded."""
+        """Returns a region's left, top, right and bottom, as fractions of the frame as coded."""
         x, y, width, height = region
         left, right = x / self.width, (x + width) / self.width
         top, bottom = y / self.height, (y + height) / self.height
@@ -100,7 +100,7 @@ def _scale(image: Image, size: tuple[int, int]) -> Image:
 
 @cache
 def _yuv_to_bgr(bt709: bool, full_range: bool) -> Floats:
-    """The 3 × 4 affine map of ITU-R BT.601 or BT.709."""
+    """Returns the 3 × 4 affine map of ITU-R BT.601 or BT.709."""
     red, blue = (0.2126, 0.0722) if bt709 else (0.299, 0.114)
     green = 1 - red - blue
     from_u, from_v = 2 * (1 - blue), 2 * (1 - red)

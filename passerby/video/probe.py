@@ -39,7 +39,7 @@ class Findings:
 
 
 def probe(sources: Sequence[tuple[str, Camera]], limit_s: float) -> list[Findings | Health]:
-    """What each source sends, or why it sends nothing. The waiting ends after `limit_s`."""
+    """Returns what each source sends, or why it sends nothing. The waiting ends after `limit_s`."""
     listeners = [_Listener(source, camera, limit_s) for source, camera in sources]
     deadline_s = time.monotonic() + limit_s
     for listener in listeners:

@@ -89,5 +89,5 @@ class Recording:
             self.warning = f"{self._name} has {self.damaged} damaged frames."
 
     def close(self) -> None:
-        """Only needed if the frames are not read to the end."""
+        """Closes the source, which is needed only if the frames are not read to the end."""
         self._source.close()

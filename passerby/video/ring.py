@@ -37,7 +37,7 @@ class PacketRing:
                 self._drop_oldest_gop()
 
     def since(self, cursor: int | None) -> tuple[list[Packet], int]:
-        """The packets after a cursor, and the next cursor.
+        """Returns the packets after a cursor, and the next cursor.
 
         With None, or a cursor that has fallen out, they start at the latest keyframe.
         """
@@ -49,7 +49,8 @@ class PacketRing:
             return self._from(cursor), self._end
 
     def between(self, start_s: float, end_s: float) -> list[Packet]:
-        """What is needed to show a span of pts, from the keyframe at or before its start."""
+        """Returns what is needed to show a span of pts, from the keyframe at or before its
+        start."""
         with self._lock:
             if not self._keyframes:
                 return []

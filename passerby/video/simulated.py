@@ -27,7 +27,7 @@ _GOP_FRAMES = 2 * FPS
 
 
 def truth(source: str, frame_index: int) -> Boxes:
-    """Where the people are in a frame of a `sim://` source."""
+    """Returns where the people are in a frame of a `sim://` source."""
     return SCENES[address.simulation(source)[0]].boxes(frame_index % _LOOP_FRAMES / FPS)
 
 

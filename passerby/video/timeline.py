@@ -45,7 +45,10 @@ class Timeline:
         reorder_depth: int = 0,
         arrival_s: float | None = None,
     ) -> tuple[float, float]:
-        """A packet's pts and dts. `arrival_s` is a live stream's age when the packet came."""
+        """Returns a packet's pts and dts.
+
+        `arrival_s` is a live stream's age when the packet came.
+        """
         raw_s = dts_s if pts_s is None else pts_s
         placed_s = self._expected(arrival_s)
         if raw_s is not None and raw_s != self._raw_s:
@@ -69,7 +72,7 @@ class Timeline:
         return max(placed_s, self._dts_s), self._dts_s
 
     def _expected(self, arrival_s: float | None) -> float:
-        """Where a packet belongs when its own timestamp is no guide."""
+        """Returns where a packet belongs when its own timestamp is no guide."""
         if arrival_s is None:
             return max(0.0, self._newest_s + self._step_s)
         if self._newest_s > arrival_s + JUMP_S:  # the camera's clock has run ahead of ours

@@ -137,7 +137,7 @@ class EventsApi:
         return web.json_response({"since": since, "hours": hours})
 
     async def _choices(self, request: web.Request) -> web.Response:
-        """What the page's filters can offer, names that only old events carry included."""
+        """Returns what the page's filters can offer, names that only old events carry included."""
         caller, topology = rights(request), self._site.topology
         cameras, zones = await self._read(lambda log: (log.cameras(), log.zones()))
         own = [camera for name, camera in topology.cameras.items() if caller.sees(name)]

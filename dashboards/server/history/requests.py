@@ -53,7 +53,7 @@ async def read_body(request: web.Request, model: type[Body]) -> Body:
 
 
 async def stored(work: Awaitable[T]) -> T:
-    """The result of work on the store, or 507 with what is wrong with its disk."""
+    """Returns the result of work on the store, or 507 with what is wrong with its disk."""
     try:
         return await work
     except DiskError as error:

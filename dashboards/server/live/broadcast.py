@@ -123,7 +123,7 @@ class Broadcasts:
         self.announce()
 
     def _delay_s(self, camera: str) -> float:
-        """Long enough for a frame's record, and the next one to glide to, to be there first."""
+        """Returns a delay in which a frame's record, and the next one, get to the page first."""
         topology = self._site.topology
         settings = topology.cameras.get(camera)
         interval_s = min(1 / settings.detect_fps, 1) if settings else 0

@@ -19,7 +19,7 @@ class RecentRecords:
 
     @property
     def lag_s(self) -> float:
-        """From a frame's arrival, by the camera's clock, to when the hub has its box, by the hub's.
+        """Returns the time from a frame's arrival at its camera until the hub has its box.
 
         The second longest of late, so that one hiccup does not hold the video back.
         """

@@ -65,6 +65,6 @@ class Schedule:
         return added
 
     def from_keyframe(self, now_s: float) -> list[Cue]:
-        """Everything from the last keyframe that is due, or else from the first."""
+        """Returns everything from the last keyframe that is due, or else from the first one."""
         due = [i for i, cue in enumerate(self._cues) if cue.packet.key and cue.due_s <= now_s]
         return self._cues[max(due, default=0) :]

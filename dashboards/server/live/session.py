@@ -99,7 +99,7 @@ class _Tile:
 
 
 def _bundle(lines: Sequence[str]) -> list[str]:
-    """As few messages as hold the lines, since each costs more than its bytes do."""
+    """Packs the lines into as few messages as can be, since each costs more than its bytes."""
     bundles: list[str] = []
     for line in lines:
         if bundles and len(bundles[-1]) + len(line) < MAX_MESSAGE_BYTES:
