@@ -9,6 +9,7 @@ import structlog
 from ray.exceptions import GetTimeoutError, RayError
 
 from actors.hub import HubActor
+from actors.hub_link import HUNG_S, START_S
 from actors.runtime import calls, plan_store, ray_logs, spawning
 from actors.runtime.nodes import list_nodes, own_address
 from actors.supervisor import SupervisorActor
@@ -22,8 +23,6 @@ from passerby.messages.supervision import Progress
 
 STOP_S = FAREWELL_S + 5  # it takes this long only if an actor hangs
 ANSWER_S = 10.0
-HUNG_S = 20.0
-START_S = 120.0
 ATTENDED_S = 6.0  # a site's command calls more often than this
 MAX_CALLS = 4 * MAX_CAMERAS  # each camera keeps a call open at the supervisor
 

@@ -14,7 +14,10 @@ _serial = count()
 
 
 class Desired:
-    """A family is the start of the names of all actors that serve one camera or pool, so set up."""
+    """Each camera and pool has a family, which is how the names of its actors begin.
+
+    It holds a digest of the settings, so an edit of those makes another family.
+    """
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan

@@ -123,6 +123,8 @@ class ReplicaPool:
         schedule = self.schedule
         wanted = max(schedule.wanted, schedule.least(len(hosts)))
         base = 0 if gpu_share(schedule.spec) else min(max(schedule.least(len(hosts)), 1), wanted)
+        if len(self.serving) >= wanted:  # The replica that failed is no longer needed.
+            self.failure = None
         extras = [replica for replica in self.replicas.values() if not replica.is_base]
         for node in (*self._keep_base(base, hosts), *[None] * (wanted - base - len(extras))):
             if self._now_s >= self._retry_s:

@@ -16,7 +16,7 @@ from passerby.messages.events import Cut
 from passerby.messages.plan import Plan
 from passerby.messages.supervision import Work
 
-SILENT_S = 8.0  # beyond `latency_s`, which is four heartbeats
+SILENT_S = 8.0  # four heartbeats, to which `latency_s` is added
 SPAWN_S, START_S = 35.0, 90.0  # until a new worker asks for its assignment, and until it reports
 DOWN_S = 12.0  # A camera that has had no working actors for this long is a problem.
 FAREWELL_S = 10.0  # for a worker to end its visits and cut their clips

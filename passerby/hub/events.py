@@ -22,7 +22,7 @@ from passerby.tasks import Notices, keep_running
 
 TICK_S = 0.5
 """How often open events' last sightings are stored, for the sake of a crash."""
-TRACKS_WAIT_S = 2.0
+FLUSH_S = 2.0
 
 
 class SiteEvents:
@@ -55,8 +55,7 @@ class SiteEvents:
     async def stop(self) -> None:
         self._task.cancel()
         self.add([*self._open.abandoned(math.inf), *self._faults.close(time.time())])
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.archive.flush(), TRACKS_WAIT_S)
+        await self._flush_if_quick()
         await self._notifier.stop()
         await self.archive.stop()
 
@@ -103,8 +102,7 @@ class SiteEvents:
     async def last_track(self, camera: str) -> int:
         """Returns at least the highest track id that the camera has shown; 0 for recorded video."""
         self.archive.tracks.note(camera, 0)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.archive.flush(), TRACKS_WAIT_S)
+        await self._flush_if_quick()
         return self.archive.tracks.highest.get(camera, 0)
 
     def switches(self, camera: str) -> Switches:
@@ -113,7 +111,7 @@ class SiteEvents:
     async def switch(self, camera: str, **changes: bool) -> Switches:
         """Sets `paused`, `notify` or both, for good. Raises DiskError if that cannot be stored."""
         async with self._switching:
-            await self.archive.flush()  # Events from before go by the switches from before.
+            await self._flush_if_quick()  # Events from before go by the switches from before.
             switches = replace(self.switches(camera), **changes)
             await self.archive.write(lambda store: store.set_switches(camera, switches))
             self.archive.switches[camera] = switches
@@ -124,6 +122,10 @@ class SiteEvents:
         """Removes an event for good, with its picture in Home Assistant's next update."""
         await self.archive.write(lambda store: store.delete(event["id"]))
         self._notifier.cameras[event["camera"]].snapshot = b""
+
+    async def _flush_if_quick(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.archive.flush(), FLUSH_S)
 
     async def _tick(self) -> None:
         while True:

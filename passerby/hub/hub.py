@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from passerby.config.editing import PlaceChange
 from passerby.config.topology import Topology
+from passerby.errors import PasserbyError
 from passerby.hub.outputs import Outputs
 from passerby.hub.overview import CameraOverview
 from passerby.messages.packets import Packet, Packets
@@ -54,7 +55,8 @@ class Hub:
         self._id = secrets.token_hex(4)
         self._stores = plan.topology.data_dir is not None
         self._server: Server | None = None
-        self._outputs, self._notices = Outputs(plan.outputs, plan.mode), Notices()
+        self._notices = Notices()
+        self._outputs = Outputs(plan.outputs, plan.mode, self._notices)
         self._started = AsyncExitStack()
         self._cameras: dict[str, CameraOverview] = defaultdict(CameraOverview)
         self._news = SupervisorNews()
@@ -127,6 +129,8 @@ class Hub:
                     if self._stores:
                         await self.events.archive.flush()
                     await self._outputs.flush()
+        if self._stores and self.events.archive.failure and not self.plan.mode.heals:
+            raise PasserbyError(self.events.archive.failure)
         return Receipt(self._id, number, self.events.archive.stored if self._stores else 0)
 
     def play(self, packets: Packets) -> None:

@@ -16,6 +16,7 @@ from passerby.evaluation.mot import mot_lines
 from passerby.messages.mode import Mode
 from passerby.messages.plan import Output
 from passerby.messages.records import Record
+from passerby.tasks import Notices
 
 MAX_WAITING = 20_000  # records, which is five minutes of a dozen busy cameras
 SLOW_S = 5.0
@@ -55,9 +56,9 @@ class RecordFile:
 class Outputs:
     """Writes on a thread, so that a slow disk or reader holds up nothing else."""
 
-    def __init__(self, outputs: Sequence[Output], mode: Mode) -> None:
+    def __init__(self, outputs: Sequence[Output], mode: Mode, notices: Notices) -> None:
         self._files = [RecordFile(output, replace=not mode.realtime) for output in outputs]
-        self._heals = mode.heals
+        self._heals, self._notices = mode.heals, notices
         self._thread = ThreadPoolExecutor(1, "records")
         self._waiting: deque[tuple[Future[None], int, float]] = deque()
         """Each write that has not ended, with its number of records and when it was asked for."""
@@ -116,3 +117,6 @@ class Outputs:
                     log.error("records are being lost", reason=str(failure))
             if failure or (count and self._heals):
                 self._failure = failure
+        if self._lost and not (self._failure or self._waiting):
+            self._notices.add(f"--out works again. It lost {self._lost} records while it did not.")
+            self._lost = 0

@@ -9,6 +9,9 @@ from passerby.detections import Box
 
 MediaKind = Literal["snapshot", "clip"]
 
+MAX_HELD_EVENTS, MAX_HELD_MEDIA_BYTES = 10_000, 64 << 20
+"""What an actor holds in memory while these cannot be stored."""
+
 
 def event_id(start_s: float, *identity: object) -> str:
     """Returns the start in milliseconds and a digest of what tells the event from others, in
@@ -72,6 +75,3 @@ class EventChanges:
     events: tuple[Event, ...] = ()
     """New or changed."""
     cuts: tuple[Cut, ...] = ()
-
-    def __bool__(self) -> bool:
-        return bool(self.events or self.cuts)

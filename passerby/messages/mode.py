@@ -1,4 +1,4 @@
-"""Every way in which a live site differs from a replay of recorded video."""
+"""How a live site differs from a replay of recorded video. Each has a camera pipeline too."""
 
 import math
 from dataclasses import dataclass
@@ -7,11 +7,13 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Mode:
     realtime: bool
-    """Video plays at its own pace. Pools follow the load, and under overload frames are shed."""
+    """Video plays at its own pace, pools follow the load, frames may be shed, and `--out` is added
+    to. Otherwise nothing is left to timing, and `--out` is replaced."""
     heals: bool
     """What fails is reported and started again. Otherwise, it ends the command."""
     serves: bool
-    """There is a page, events are sent to receivers, and cameras can be paused."""
+    """There are a page, receivers, switches and lasting track ids. Otherwise, stored events replace
+    those of an earlier run on the same video."""
     patience: float
     """Multiplies the time after which something that is silent is given up."""
     looks_in_flight: float

@@ -32,7 +32,7 @@ class CameraStatus:
     fps: float = 0.0
     latency_s: float | None = None
     shed: int = 0
-    """Frames that were due for analysis and were left out. This and the counts below only rise."""
+    """Frames that were due for analysis and were left out. Counts rise until the hub restarts."""
     records: int = 0
     late: int = 0
     """Answers that came after their frame's deadline."""

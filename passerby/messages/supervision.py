@@ -57,8 +57,9 @@ class Work:
 @dataclass(frozen=True)
 class HubNews:
     work: dict[str, Work]
-    """What each camera has reported in `elapsed_s`, which is 0 between two measurements."""
+    """What each camera has reported since the last measurement."""
     elapsed_s: float
+    """The time since then. It is 0 in news that comes early, and carries no work."""
     records: int
     watched: dict[str, tuple[str, ...]]
     paused: tuple[str, ...]

@@ -15,7 +15,7 @@ from passerby.config.events import Receiver
 from passerby.config.topology import Topology
 from passerby.errors import PasserbyError
 from passerby.notify.camera_state import CameraState
-from passerby.notify.outbox import Notice, Undelivered, retry_s
+from passerby.notify.outbox import Notification, Undelivered, retry_s
 from passerby.notify.topics import Topics
 
 KEEPALIVE_S = 15
@@ -58,11 +58,13 @@ class Mqtt:
         self._stale.update(cameras)
         self._changed.set()
 
-    async def send(self, notice: Notice) -> None:
+    async def send(self, notification: Notification) -> None:
         await self._tried.wait()
         if self._client:
             with suppress(aiomqtt.MqttError):
-                await self._client.publish(self._topics.events, json.dumps(notice.body), qos=1)
+                await self._client.publish(
+                    self._topics.events, json.dumps(notification.body), qos=1
+                )
                 return
         raise Undelivered(self._reason)
 

@@ -1,6 +1,7 @@
 """Runs a sender for each receiver in the topology."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -39,6 +40,8 @@ class Notifier:
         self._archive, self._switch, self._notices = archive, switch, notices
         self._routes: dict[str, _Route] = {}
         self._filters: list[tuple[str, Receiver]] = []
+        self._sent: dict[str, dict[str, None]] = {}
+        """What each receiver has had. It outlasts an edit of the receiver."""
         self._site = ""
 
     @property
@@ -58,6 +61,7 @@ class Notifier:
             elif route.mqtt:
                 route.mqtt.apply(topology)
         self._site = topology.name
+        self._sent = {key: sent for key, sent in self._sent.items() if key in wanted}
         for key, receiver in wanted.items():
             if key not in self._routes:
                 self._routes[key] = self._begin(receiver, topology)
@@ -66,9 +70,10 @@ class Notifier:
         routes, self._routes = self._routes.values(), {}
         with suppress(TimeoutError):
             async with asyncio.timeout(DRAIN_S):
-                for route in routes:
-                    if not route.sender.problem:
-                        await route.sender.idle.wait()
+                working = [route.sender for route in routes if not route.sender.problem]
+                await asyncio.gather(*(s.send_from_memory(time.monotonic()) for s in working))
+                for sender in working:
+                    await sender.idle.wait()
         await asyncio.gather(*map(_end, routes))
 
     def audience(self, event: Event) -> set[str]:
@@ -103,8 +108,9 @@ class Notifier:
             from passerby.notify.webhook import Webhook
 
             channel = Webhook(receiver, self._archive.folder)
-        sender = Sender(receiver, topology.name, channel, self._archive, self.audience)
-        work = channel.run, sender.send_outbox, sender.send_unstored
+        sent = self._sent.setdefault(receiver_key(receiver), {})
+        sender = Sender(receiver, topology.name, channel, self._archive, self.audience, sent)
+        work = channel.run, sender.send_outbox, sender.watch_store
         tasks = [keep_running(each, self._notices) for each in work]
         return _Route(receiver, sender, mqtt, tasks)
 

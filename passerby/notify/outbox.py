@@ -2,22 +2,24 @@
 
 import asyncio
 import hashlib
+import math
 import sqlite3
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 import structlog
 
 from passerby.config.events import Receiver
-from passerby.messages.events import Event
+from passerby.messages.events import MAX_HELD_EVENTS, Event
 from passerby.storage.archive import Archive
-from passerby.storage.backlog import MAX_EVENTS
 from passerby.storage.queries import Stored, describe
 from passerby.storage.store import Audience, Store, as_row
+
+T = TypeVar("T")
 
 SNAPSHOT_WAIT_S = 2.0
 """An event waits this long for its snapshot, which follows it by about one batch."""
@@ -36,7 +38,7 @@ class Refused(Undelivered):
 
 
 @dataclass(frozen=True)
-class Notice:
+class Notification:
     body: Stored
     snapshot: bytes | None
 
@@ -45,7 +47,7 @@ class Channel(Protocol):
     async def run(self) -> None:
         """Holds whatever connection `send` needs, until cancelled."""
 
-    async def send(self, notice: Notice) -> None:
+    async def send(self, notification: Notification) -> None:
         """Returns once the receiver has it, or raises Undelivered."""
 
 
@@ -72,12 +74,24 @@ def retry_s(down_s: float) -> float:
     return min(max(down_s / 4, SHORTEST_RETRY_S), LONGEST_RETRY_S)
 
 
+def _bound(latest: dict[str, Any]) -> None:
+    if len(latest) > MAX_HELD_EVENTS:
+        del latest[next(iter(latest))]
+
+
 class Sender:
     """Each receiver has its own, so that a slow one delays nothing else."""
 
     def __init__(
-        self, receiver: Receiver, site: str, channel: Channel, archive: Archive, audience: Audience
+        self,
+        receiver: Receiver,
+        site: str,
+        channel: Channel,
+        archive: Archive,
+        audience: Audience,
+        sent: dict[str, None],
     ) -> None:
+        """`sent` has the ids of the latest events that the receiver has had."""
         self.problem: str | None = None
         self.idle = asyncio.Event()
         self._receiver, self._site, self._channel = receiver, site, channel
@@ -87,23 +101,28 @@ class Sender:
         self._failed_s = time.time()
         """What was queued before this has missed its first chance, and is late."""
         self._down_since_s: float | None = None
-        self._handled: dict[str, bool] = {}
-        """The latest events that were put in the outbox (False), or sent without it (True)."""
+        self._sent, self._sending = sent, asyncio.Lock()
+        self._queued: dict[str, tuple[Event, float]] = {}
+        """A copy of the latest events in the outbox, each with when it was put there."""
+        self._asked_store_s = math.inf
+        """Since when the outbox has been waiting for the store."""
 
     def wake(self, stored: Iterable[Event]) -> None:
         for event in stored:
-            if self._key in self._audience(event):
-                self._note_handled(event.id, self._handled.get(event.id, False))
+            if event.id not in self._sent and self._key in self._audience(event):
+                self._queued.setdefault(event.id, (event, time.monotonic()))
+                _bound(self._queued)
         self.idle.clear()
         self._news.set()
 
     async def send_outbox(self) -> None:
         while True:
             self._news.clear()
-            row, snapshot = await self._writer.insist(self._next)
+            row, snapshot = await self._in_store(self._next)
             if not row:
                 self.problem = None
                 if not self._news.is_set():
+                    self._queued.clear()
                     self.idle.set()
                 await self._news.wait()
                 continue
@@ -112,34 +131,47 @@ class Sender:
                 await self._rest(SNAPSHOT_WAIT_S - waited_s)
                 continue
             try:
-                if not self._handled.get(row["id"]):
-                    await self._send(describe(row), snapshot, row["queued_s"])
+                await self._send(describe(row), snapshot, row["queued_s"])
             except Refused:  # It goes to the back, so that newer events need not wait.
                 change = "UPDATE outbox SET refusals = refusals + 1"
-                await self._writer.insist(partial(self._change, change, row))
+                await self._in_store(partial(self._change, change, row))
                 await self._rest(self._retry_s())
             except Undelivered:
                 await asyncio.sleep(self._retry_s())
             else:
-                await self._writer.insist(partial(self._change, "DELETE FROM outbox", row))
+                await self._in_store(partial(self._change, "DELETE FROM outbox", row))
 
-    async def send_unstored(self) -> None:
-        """Sends what the store has not taken in time, so that a sick disk silences no alert."""
+    async def watch_store(self) -> None:
         while True:
             await asyncio.sleep(self._retry_s() if self.problem else SNAPSHOT_WAIT_S / 2)
-            now_s = time.monotonic()
-            with suppress(Undelivered):
-                for event, came_s in self._backlog.waiting_since(now_s - SNAPSHOT_WAIT_S):
-                    if event.id not in self._handled and self._key in self._audience(event):
-                        body, queued_s = describe(as_row(event)), time.time() - now_s + came_s
-                        with suppress(Refused):
-                            await self._send(body, self._backlog.snapshot(event.id), queued_s)
-                            self._note_handled(event.id, True)
+            await self.send_from_memory(time.monotonic() - SNAPSHOT_WAIT_S)
+
+    async def send_from_memory(self, before_s: float) -> None:
+        """Sends what has waited for the store since then, so that a sick disk silences no alert."""
+        waiting = [*self._queued.values()] if self._asked_store_s < before_s else []
+        waiting += self._backlog.waiting_since(before_s)
+        with suppress(Undelivered):
+            for event, came_s in waiting:
+                if event.id not in self._sent and self._key in self._audience(event):
+                    body, snapshot = describe(as_row(event)), self._backlog.snapshot(event.id)
+                    with suppress(Refused):
+                        await self._send(body, snapshot, time.time() - time.monotonic() + came_s)
+
+    async def _in_store(self, work: Callable[[Store], T]) -> T:
+        self._asked_store_s = time.monotonic()
+        result = await self._writer.insist(work)
+        self._asked_store_s = math.inf
+        return result
 
     async def _send(self, event: Stored, snapshot: bytes | None, queued_s: float) -> None:
         late = time.time() - queued_s > LATE_S or queued_s <= self._failed_s
+        message = Notification({**event, "site": self._site, "late": late}, snapshot)
         try:
-            await self._channel.send(Notice({**event, "site": self._site, "late": late}, snapshot))
+            async with self._sending:
+                if event["id"] not in self._sent:
+                    await self._channel.send(message)
+                    self._sent[event["id"]] = None
+                    _bound(self._sent)
         except Undelivered as error:
             self._failed_s = time.time()
             self.problem = f"notify: {self._receiver.label} {error}. Its events wait in the outbox."
@@ -147,15 +179,11 @@ class Sender:
                 self._down_since_s = time.monotonic()
                 log.warning("cannot notify", receiver=self._receiver.label, reason=str(error))
             raise
+        self._queued.pop(event["id"], None)
         self._down_since_s = self.problem = None
 
     def _retry_s(self) -> float:
         return retry_s(time.monotonic() - (self._down_since_s or time.monotonic()))
-
-    def _note_handled(self, event: str, sent: bool) -> None:
-        self._handled[event] = sent
-        if len(self._handled) > 2 * MAX_EVENTS:
-            del self._handled[next(iter(self._handled))]
 
     async def _rest(self, seconds: float) -> None:
         with suppress(TimeoutError):
@@ -168,7 +196,7 @@ class Sender:
             " WHERE receiver = ? ORDER BY refusals, outbox.seq LIMIT 1",
             (self._key,),
         ).fetchone()
-        with suppress(FileNotFoundError):
+        with suppress(OSError):  # An alert with no picture is better than none.
             if row and row["snapshot_bytes"]:
                 return row, store.folder.media(row["id"], "snapshot").read_bytes()
         return row, None

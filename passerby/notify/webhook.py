@@ -13,7 +13,7 @@ from contextlib import suppress
 import aiohttp
 
 from passerby.config.events import Receiver
-from passerby.notify.outbox import Notice, Refused, Undelivered
+from passerby.notify.outbox import Notification, Refused, Undelivered
 from passerby.storage.folder import Folder
 
 TIMEOUT_S = 10.0
@@ -51,11 +51,11 @@ class Webhook:
             self._ready.set_result((session, secret))
             await asyncio.Future()
 
-    async def send(self, notice: Notice) -> None:
+    async def send(self, notification: Notification) -> None:
         session, secret = await self._ready
-        content = notice.body
-        if self._receiver.attach_snapshot and notice.snapshot:
-            content = {**content, "snapshot_base64": b64encode(notice.snapshot).decode()}
+        content = notification.body
+        if self._receiver.attach_snapshot and notification.snapshot:
+            content = {**content, "snapshot_base64": b64encode(notification.snapshot).decode()}
         body, event, now = json.dumps(content).encode(), content["id"], str(int(time.time()))
         headers = {
             "content-type": "application/json",

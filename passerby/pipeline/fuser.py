@@ -11,7 +11,7 @@ from passerby.detections import Box, as_boxes
 from passerby.fusion.candidates import candidates, confidences
 from passerby.fusion.join import FrameJoin, JoinedFrame
 from passerby.fusion.rules import combine
-from passerby.messages.looks import Answer, Batch, Doubt, Question, Steering, View
+from passerby.messages.looks import NO_FRAMES, Answer, Batch, Doubt, Question, Steering, View
 from passerby.messages.records import Layers, Person, Record
 from passerby.segmentation.confidence import TYPICAL
 from passerby.tracking import doubt, steering, verdicts
@@ -36,7 +36,7 @@ class Fuser:
         self.camera = camera
         self._tracker = Tracker(topology.fusion.memory_s, tuning or Tuning(), first_track)
         self._doubts = doubt.Doubts()
-        self._batch = Batch((), (), {})
+        self._batch = NO_FRAMES
         self._doubt_pools: list[str] = []
         self._raised: tuple[Doubt, ...] = ()
         self._asked: dict[Doubt, tuple[Track, tuple[int, int]]] = {}

@@ -4,13 +4,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from passerby.messages.events import Event, Media
+from passerby.messages.events import MAX_HELD_EVENTS, MAX_HELD_MEDIA_BYTES, Event, Media
 from passerby.messages.records import Record
 from passerby.messages.reports import CameraStats, Receipt, Report, Usage
 
 MAX_RECORDS = 600
-MAX_EVENTS = 10_000
-MAX_MEDIA_BYTES = 64 << 20
 
 
 class Reporter:
@@ -25,12 +23,15 @@ class Reporter:
         self._unstored: deque[tuple[Receipt, Report]] = deque()
         """What the hub holds only in memory, and would take with it if it died."""
         self._hub: str | None = None
-        self._dropped = self._lost = self._forgotten = 0
+        self._dropped = self._lost = 0
+        """The records, and the events and media, that will never reach the hub."""
+        self._forgotten = 0
+        """Unstored events and media with no copy left here, which are lost if the hub dies."""
 
     @property
     def is_filling(self) -> bool:
         """Whether it is time for a report, however lately the last one went."""
-        records, events = len(self._records) / MAX_RECORDS, len(self._events) / MAX_EVENTS
+        records, events = len(self._records) / MAX_RECORDS, len(self._events) / MAX_HELD_EVENTS
         return max(records, events) >= 1 / 4 or bool(self._media)
 
     @property
@@ -43,12 +44,12 @@ class Reporter:
         self._dropped += max(len(self._records) + len(records) - MAX_RECORDS, 0)
         self._records += records
         for event in events:
-            if len(self._events) < MAX_EVENTS or event.id in self._events:
+            if len(self._events) < MAX_HELD_EVENTS or event.id in self._events:
                 self._events[event.id] = event
             else:
                 self._lost += 1
         self._media += media
-        while sum(len(each.data) for each in self._media) > MAX_MEDIA_BYTES:
+        while sum(len(each.data) for each in self._media) > MAX_HELD_MEDIA_BYTES:
             self._media.remove(max(self._media, key=lambda each: len(each.data)))
             self._lost += 1
 
@@ -102,8 +103,9 @@ class Reporter:
             unstored.popleft()
             self._forgotten = 0
         while (
-            sum(len(sent.events) for _, sent in unstored) > MAX_EVENTS
-            or sum(len(each.data) for _, sent in unstored for each in sent.media) > MAX_MEDIA_BYTES
+            sum(len(sent.events) for _, sent in unstored) > MAX_HELD_EVENTS
+            or sum(len(each.data) for _, sent in unstored for each in sent.media)
+            > MAX_HELD_MEDIA_BYTES
         ):
             _, oldest = unstored.popleft()
             self._forgotten += len(oldest.events) + len(oldest.media)

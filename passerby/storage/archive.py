@@ -62,11 +62,11 @@ class Archive:
         self._reader = ThreadPoolExecutor(1, "events")
         self._log: tuple[EventLog, Store | None] | None = None
         self._sweeper: Sweeper | None = None
-        self._problem: str | None = None
+        self.failure: str | None = None
 
     @property
     def problems(self) -> list[str]:
-        backlog, disk = self.backlog, self.writer.stall or self._problem
+        backlog, disk = self.backlog, self.writer.stall or self.failure
         if disk:
             disk += (
                 f" Detection and notifications go on; {len(backlog.events)} events wait in memory, "
@@ -98,6 +98,8 @@ class Archive:
                 await self.writer.run(lambda store: store.set_last_tracks(self.tracks.highest))
                 await self.save_heat()
                 await self._sweep()
+        if self.backlog.events:
+            log.error("events could not be stored", count=len(self.backlog.events))
         if not self.writer.stall:
             await asyncio.wrap_future(self._reader.submit(self._close_log))
             await self.writer.stop()
@@ -143,13 +145,19 @@ class Archive:
                 return query(self._log[0])
 
         if not (store := self.writer.store):
-            raise DiskError(self._problem or "The store is being opened. Try again.")
+            raise DiskError(self.failure or "The store is being opened. Try again.")
         return await asyncio.wrap_future(self._reader.submit(run))
 
     async def write(self, change: Callable[[Store], T]) -> T:
-        if self.writer.stall:
-            raise DiskError(self.writer.stall)
-        return await self.writer.run(change)
+        """Raises DiskError if the disk fails, or stalls before the change has had its turn."""
+        writing = asyncio.ensure_future(self.writer.run(change))
+        try:
+            while not (await asyncio.wait([writing], timeout=RETRY_S))[0]:
+                if self.writer.stall:
+                    raise DiskError(self.writer.stall)
+            return writing.result()
+        finally:
+            writing.cancel()
 
     async def save_heat(self) -> None:
         await self.write(self._replays.replace_earlier_runs)
@@ -210,16 +218,25 @@ class Archive:
                     self._listener.on_snapshot_stored(row["camera"], media.data)
 
     def _note(self, error: DiskError) -> None:
-        if not self._problem:
+        if not self.failure:
             log.error("cannot store events", reason=str(error))
-        self._problem = str(error)
+        self.failure = str(error)
+
+    def _note_recovery(self) -> None:
+        backlog, self.failure = self.backlog, None
+        if backlog.lost_events or backlog.lost_media:
+            self._notices.add(
+                f"The store works again. It lost {backlog.lost_events} events and "
+                f"{backlog.lost_media} pictures or clips while it did not. The log says why."
+            )
+        backlog.lost_events = backlog.lost_media = 0
 
     async def _keep_up(self) -> None:
         while True:
             await self._news.wait()
             self._news.clear()
             await self.flush()
-            if self._problem:
+            if self.failure:
                 await asyncio.sleep(RETRY_S)
 
     async def _tidy(self) -> None:
@@ -228,8 +245,8 @@ class Archive:
                 await self._sweep()  # This comes first, since on a full disk it may make room.
                 await self.save_heat()
                 await self.writer.run(Store.require_room)
-                if not self.backlog.events:
-                    self._problem = None
+                if self.failure and not self.backlog.events:
+                    self._note_recovery()
             except DiskError as error:
                 self._note(error)
             await asyncio.sleep(SWEEP_S)

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable
 
-from passerby.messages.events import Event, Media
+from passerby.messages.events import MAX_HELD_EVENTS, MAX_HELD_MEDIA_BYTES, Event, Media
 
-MAX_EVENTS = 10_000
-MAX_MEDIA_BYTES = 64 << 20
 MEDIA_WAIT_S = 30.0
-"""Media may overtake its event, since another actor sends it. It waits this long."""
+"""How long media waits for the disk, or for its event to be stored."""
 
 
 class Backlog:
@@ -43,12 +41,12 @@ class Backlog:
         return next((m.data for m in self.media if (m.event, m.kind) == (event, "snapshot")), None)
 
     def trim(self, now_s: float) -> None:
-        while len(self.events) > MAX_EVENTS:
+        while len(self.events) > MAX_HELD_EVENTS:
             self.remove([next(iter(self.events.values()))])
             self.lost_events += 1
         size = sum(len(media.data) for media in self.media)
         for media, came_s in list(self.media.items()):
-            if size > MAX_MEDIA_BYTES or came_s < now_s - MEDIA_WAIT_S:
+            if size > MAX_HELD_MEDIA_BYTES or came_s < now_s - MEDIA_WAIT_S:
                 size -= len(media.data)
                 del self.media[media]
                 self.lost_media += 1

@@ -12,19 +12,21 @@ from passerby.storage.schema import DATABASE, open_for_writing
 
 _LAST_SEQ = 1 << 40
 _DERIVE = """
-    INSERT INTO timeline SELECT zone.value, camera, kind, start_ms, seq, coalesce(direction, '')
+    UPDATE events SET zones = '[]' WHERE NOT json_valid(zones);
+    INSERT OR IGNORE INTO timeline
+        SELECT zone.value, camera, kind, start_ms, seq, coalesce(direction, '')
         FROM events, json_each(json_insert(zones, '$[#]', '')) AS zone;
     UPDATE events SET starred = 1 WHERE seq IN (SELECT seq FROM starred);
     DELETE FROM outbox WHERE seq NOT IN (SELECT seq FROM events);
 """
 _COPIES = {
-    "SELECT age_s, time_s FROM clock": "UPDATE clock SET age_s = ?, time_s = ?",
+    "SELECT age_s, time_s FROM clock": "UPDATE OR IGNORE clock SET age_s = ?, time_s = ?",
     "SELECT camera, paused, notify, last_track FROM cameras": (
-        "INSERT INTO cameras (camera, paused, notify, last_track) VALUES (?, ?, ?, ?)"
+        "INSERT OR IGNORE INTO cameras (camera, paused, notify, last_track) VALUES (?, ?, ?, ?)"
     ),
-    "SELECT * FROM outbox": "INSERT INTO outbox VALUES (?, ?, ?, ?)",
-    "SELECT * FROM heat": "INSERT INTO heat VALUES (?, ?, ?, ?, ?)",
-    "SELECT * FROM deleted": "INSERT INTO deleted VALUES (?)",
+    "SELECT * FROM outbox": "INSERT OR IGNORE INTO outbox VALUES (?, ?, ?, ?)",
+    "SELECT * FROM heat": "INSERT OR IGNORE INTO heat VALUES (?, ?, ?, ?, ?)",
+    "SELECT * FROM deleted": "INSERT OR IGNORE INTO deleted VALUES (?)",
 }
 
 
@@ -40,19 +42,18 @@ def repair(folder: Folder) -> str:
     draft.mkdir(0o700)
     uri = f"{(folder.path / DATABASE).absolute().as_uri()}?mode=ro"
     with closing(sqlite3.connect(uri, uri=True)) as old, closing(open_for_writing(draft)) as new:
-        old.row_factory = sqlite3.Row
+        old.row_factory, old.text_factory = sqlite3.Row, lambda text: text.decode(errors="replace")
         for query, statement in _COPIES.items():
             new.executemany(statement, _readable(old, query))
         new.execute("CREATE TEMP TABLE starred (seq)")
         for event in map(dict, _events(old)):
             # The triggers count an event's bytes as starred only when it is given its star.
             new.executemany(
-                "INSERT INTO starred VALUES (?)", [(event["seq"],)] * event.pop("starred")
+                "INSERT INTO starred VALUES (?)", [(event["seq"],)] * (event.pop("starred") == 1)
             )
-            marks = ", ".join("?" * len(event))
-            new.execute(
-                f"INSERT INTO events ({', '.join(event)}) VALUES ({marks})", [*event.values()]
-            )
+            names, marks = ", ".join(event), ", ".join("?" * len(event))
+            insert = f"INSERT OR IGNORE INTO events ({names}) VALUES ({marks})"
+            new.execute(insert, [*event.values()])
         new.executescript(_DERIVE)
         count = new.execute("SELECT count(*) FROM events").fetchone()[0]
     kept.mkdir(0o700, exist_ok=True)

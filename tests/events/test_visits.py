@@ -90,7 +90,7 @@ def test_frames_that_no_expert_answered_end_no_visit():
 def test_a_silent_camera_ends_visits_at_their_last_sighting():
     stage = Stage(zones={"porch": {"points": LEFT_HALF}})
     stage.walk(0.1, 0.4, 2)
-    assert not stage.watcher.idle(3)
+    assert not stage.watcher.idle(3).events
     stage.note(stage.watcher.idle(30))
     assert [(visit.closed, visit.seen_s) for visit in stage.of("visit")] == [(True, NOON + 1.8)]
     assert stage.watcher.occupancy == {"porch": 0}
@@ -99,7 +99,7 @@ def test_a_silent_camera_ends_visits_at_their_last_sighting():
 def test_the_wait_for_a_slow_cameras_next_frame_ends_no_visit():
     stage = Stage(detect_fps=0.05)
     stage.show(person(0.3), seconds=60)
-    assert not stage.watcher.idle(19)
+    assert not stage.watcher.idle(19).events
     assert [visit.closed for visit in stage.watcher.idle(60).events] == [True]
 
 

@@ -44,7 +44,9 @@ async def test_an_output_that_nobody_reads_costs_no_camera_and_no_event(
         await until(lambda: len(stored(folder)) == 1000)
         with out.open() as reader:
             lines = await asyncio.to_thread(lambda: [reader.readline() for _ in range(900)])
-            await until(lambda: not problems(hub))
+            await until(
+                lambda: problems(hub) == "--out works again. It lost 100 records while it did not."
+            )
     assert {json.loads(line)["camera"] for line in lines} == {"door"}
 
 
@@ -57,10 +59,17 @@ async def test_an_output_that_cannot_be_written_is_a_problem_live_and_ends_a_rep
         assert "cannot write" in problems(hub)
         out.parent.mkdir()
         await hub.report(report(), 5)
-        assert (problems(hub), len(out.read_text().splitlines())) == ("", 1)
+        assert ("works again" in problems(hub), len(out.read_text().splitlines())) == (True, 1)
     with pytest.raises(PasserbyError, match="cannot write"):
         async with hub_of(folder, tmp_path / "absent" / "out", REPLAY) as hub:
             await hub.report(report(), REPLAY.write_wait_s)
+
+
+async def test_a_store_that_cannot_be_written_ends_a_replay(folder, tmp_path):
+    async with hub_of(folder, tmp_path / "out", REPLAY) as hub:
+        await hub.events.archive.write(lambda s: s.db.execute("PRAGMA max_page_count = 1").close())
+        with pytest.raises(PasserbyError, match="is full"):
+            await hub.report(report(events=(event(reason="x" * 9000),)), REPLAY.write_wait_s)
 
 
 async def test_a_silent_supervisor_and_lost_events_are_problems(folder, tmp_path, monkeypatch):

@@ -115,7 +115,7 @@ async def test_alerts_go_out_once_each_while_the_disk_is_sick(folder, hook, sick
         await hand_in(hub, pictured(earlier := event(0, closed=False)))
         await until(lambda: hook.ids)
         work = limit(1) if sickness == "full" else lambda _: healed.wait(60)
-        sickening = asyncio.create_task(hub.archive.write(work))
+        sickening = asyncio.create_task(hub.archive.writer.run(work))
         await asyncio.sleep(0.05)
         during = [event(n, reason="x" * 9000) for n in (1, 2, 3)]
         number = hub.add([replace(earlier, closed=True), *pictured(*during)])
@@ -130,6 +130,60 @@ async def test_alerts_go_out_once_each_while_the_disk_is_sick(folder, hook, sick
         assert hub.archive.stored >= number
     assert hook.ids == [each.id for each in (earlier, *during, after)]
     assert len(stored(folder)) == 5
+
+
+async def test_a_disk_that_hangs_after_storing_an_event_delays_neither_its_alert_nor_a_refusal(
+    folder, hook
+):
+    healed = threading.Event()
+    async with events_of(folder, notify=[{"webhook": hook.url}]) as hub:
+        await hand_in(hub, [visit := event()])  # It now waits for its snapshot.
+        hanging = asyncio.create_task(hub.archive.writer.run(lambda _: healed.wait(60)))
+        await until(lambda: hook.ids)
+        with pytest.raises(DiskError, match="is not answering"):
+            await hub.switch("door", paused=True)
+        healed.set()
+        await hanging
+    assert hook.ids == [visit.id]
+
+
+async def test_an_event_is_sent_once_though_the_disk_heals_while_it_is_being_sent(folder, hook):
+    healed = threading.Event()
+    hook.answer = lambda _: healed.set() or asyncio.sleep(0.5, 204)
+    async with events_of(folder, notify=[{"webhook": hook.url}]) as hub:
+        hanging = asyncio.create_task(hub.archive.writer.run(lambda _: healed.wait(60)))
+        hub.add(pictured(visit := event()))
+        await hanging
+        await until(lambda: hook.ids)
+    assert (hook.ids, len(hook.requests)) == ([visit.id], 1)
+
+
+async def test_a_snapshot_that_cannot_be_read_holds_up_no_alert(folder, hook):
+    await hook.down()
+    async with events_of(folder, notify=[{"webhook": hook.url}]) as hub:
+        await hand_in(hub, pictured(visit := event()))
+    (path := hub.archive.folder.media(visit.id, "snapshot")).unlink()
+    path.mkdir()
+    await hook.up()
+    async with events_of(folder, notify=[{"webhook": hook.url}]):
+        await until(lambda: hook.ids == [visit.id])
+
+
+async def test_stopping_on_a_full_disk_still_sends_the_newest_alert(folder, hook):
+    async with events_of(folder, notify=[{"webhook": hook.url}]) as hub:
+        await hub.archive.write(lambda store: store.db.execute("PRAGMA max_page_count = 1").close())
+        hub.add([visit := event(reason="x" * 9000)])
+    assert hook.ids == [visit.id]
+
+
+async def test_garbled_cells_do_not_stop_a_repair(folder):
+    await damaged(folder, "counts", 0)
+    with closing(sqlite3.connect(folder / DATABASE)) as db, db:
+        db.execute("UPDATE events SET zones = CAST(x'fffe' AS TEXT) WHERE seq = 7")
+    async with events_of(folder) as hub:
+        await hand_in(hub, [event(999)])
+        await until(lambda: "rebuilt from the 300 events" in problems(hub))
+    assert len(stored(folder)) == 301
 
 
 async def test_a_disk_below_min_free_gb_is_named(folder, monkeypatch):

@@ -1,9 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passerby.messages.events import Media
+from passerby.messages.events import MAX_HELD_EVENTS, Media
 from passerby.messages.reports import Receipt
-from passerby.pipeline.reporter import MAX_EVENTS, MAX_RECORDS, Reporter
+from passerby.pipeline.reporter import MAX_RECORDS, Reporter
 from tests.events.scripted import event
 from tests.pipeline.reports import WELL, record
 
@@ -55,7 +55,7 @@ def test_however_the_hub_dies_every_event_is_stored_in_the_end(story):
 
 def test_events_that_only_a_hub_with_a_full_disk_held_are_counted_when_it_dies():
     reporter = Reporter("door", "worker")
-    for number, count in enumerate((7, MAX_EVENTS), 1):
+    for number, count in enumerate((7, MAX_HELD_EVENTS), 1):
         send(
             reporter,
             Receipt("hub", number, 0),
@@ -63,4 +63,4 @@ def test_events_that_only_a_hub_with_a_full_disk_held_are_counted_when_it_dies()
         )
     assert send(reporter, None).lost == 0
     again = send(reporter, None)
-    assert (len(again.events), again.lost) == (MAX_EVENTS, 7)
+    assert (len(again.events), again.lost) == (MAX_HELD_EVENTS, 7)
