@@ -25,7 +25,7 @@ from passerby.detections import Box, Boxes, Image, as_boxes, intersections
 from passerby.messages.looks import Crop, Steering, TrackPosition
 from passerby.video.frames import Frame
 
-FAR, USUAL, NEAR = 12.0, 6.0, 1.8  # how many people, one above another, fill the picture
+FAR, USUAL, MIDDLING, NEAR = 12.0, 6.0, 3.0, 1.6  # how many people, one above another, fill the picture
 MIN_FAR_PX = 48  # a sweep does not enlarge the picture
 SWEEP_S = 12.0  # between looks for people who have never moved
 OVERLOADED_SWEEP_S = 90.0
@@ -61,13 +61,13 @@ class Attention:
         """The pools are short of time, so no crop is enlarged, and sweeps are rare."""
         self._steering = Steering()
         self._scene: _Scene | None = None
-        self._owed = True
+        self._owed, self._is_steered = True, False
         self._chosen_s = -math.inf
         self._empty = False
         self._checked_s: dict[int, float] = {}
 
     def steer(self, steering: Steering) -> None:
-        self._steering = steering
+        self._steering, self._is_steered = steering, True
         tracks = {person.track for person in steering.known}
         self._checked_s = {track: at for track, at in self._checked_s.items() if track in tracks}
 
@@ -111,7 +111,8 @@ class Attention:
         background = self._scene.background
         settled = (person.box for person in self._steering.known if person.settled)
         changes = background.update(frame.picture, pts_s, settled)
-        if self._owed or len(changes) > MAX_BLOBS:
+        # Whoever was there at the start is part of the empty scene, so their blobs are mere limbs.
+        if self._owed or len(changes) > MAX_BLOBS * self._is_steered:
             crops = self._everything(size)
         elif crops := self._targeted(pts_s, changes, size):
             if not self.overloaded:
@@ -129,7 +130,7 @@ class Attention:
         """Returns a whole-frame look. Where the people are small, it is made at their scale."""
         heights = [max(person.box[2:]) for person in self._steering.known if person.settled]
         person_px = min(median(heights) if heights else math.inf, size[1] / USUAL)
-        return [whole(size, max(person_px, size[1] / FAR)), whole(size, size[1] / NEAR)]
+        return [whole(size, max(person_px, size[1] / FAR)), *_usual(size)[1:]]
 
     def _targeted(self, pts_s: float, changes: Boxes, size: Size) -> list[Crop]:
         known = self._steering.known
@@ -204,7 +205,7 @@ class _Scene:
 
 
 def _usual(size: Size) -> list[Crop]:
-    return [whole(size, size[1] / USUAL), whole(size, size[1] / NEAR)]
+    return [whole(size, size[1] / count) for count in (USUAL, MIDDLING, NEAR)]
 
 
 def _quarters(size: Size) -> list[Crop]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from passerby.attention.foreground import Foreground
 
 DOUBT_MARGIN = 2.5  # a second opinion gets more context than a first
+HELD_ZOOM = 1.4  # A body may be a small part of the shape by which it is held.
 MAX_MASKS = 200
 NOMINAL_PIXELS_PER_MS = 20_000  # until a pool has been timed, and in a replay, which times nothing
 
@@ -118,8 +119,7 @@ class LookPlanner:
     ) -> tuple[Mosaic, ...]:
         traits = self.routes[pool].traits
         if traits.sees == "boxes":
-            boxes = [(frames[doubt.pts_s], doubt.box) for doubt in doubts]
-            return singly([(frame, close_up(box, _size(frame))) for frame, box in boxes], traits)
+            return singly([_close_up(frames[doubt.pts_s], doubt) for doubt in doubts], traits)
         chosen = []
         for pts_s in sorted({doubt.pts_s for doubt in doubts}):
             size, here = _size(frames[pts_s]), [d.box for d in doubts if d.pts_s == pts_s]
@@ -137,6 +137,11 @@ class LookPlanner:
                 (f, [whole(_size(f), min(c.person_px for c in crops))]) for f, crops in chosen
             ]
         return mosaics([(frame, crop) for frame, crops in chosen for crop in crops], route.traits)
+
+
+def _close_up(frame: Frame, doubt: Doubt) -> tuple[Frame, Crop]:
+    crop = close_up(doubt.box, _size(frame))
+    return frame, Crop(crop.region, crop.person_px / HELD_ZOOM) if doubt.held else crop
 
 
 def _size(frame: Frame) -> tuple[int, int]:

@@ -47,6 +47,7 @@ def account_for(
     track: Track, hidden: float, now_s: float, elapsed_s: float, memory_s: float, *, looked: bool
 ) -> None:
     """Holds an unseen track if its person cannot have left, and otherwise lets its score fade."""
+    track.hidden = hidden
     young = track.confirmed and not track.verdicts and now_s - track.first.at_s < YOUNG_S
     sure = memory_s > 0 and (track.trusted or young)
     in_view = not track.lost and hidden <= track.tuning.piece_share
@@ -78,7 +79,9 @@ def lasts(track: Track, size: Size, now_s: float, step_s: float) -> bool:
         checked = track.checked is not None and track.checked[0] >= track.last.at_s
         return checked or now_s - track.last.at_s <= tuning.unchecked_s
     if not track.confirmed:
-        return unseen_s <= max(tuning.tentative_s, 1.5 * step_s) or track.is_promising
+        awaits = track.belief >= tuning.worth_asking and not track.verdicts
+        limit_s = tuning.awaiting_s if awaits else tuning.tentative_s
+        return unseen_s <= max(limit_s, 1.5 * step_s) or track.is_promising
     if track.is_resting:
         return unseen_s <= tuning.resting_lost_s
     return unseen_s <= (tuning.left_s if has_left(track, size) else tuning.lost_s)

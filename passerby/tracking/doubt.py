@@ -59,8 +59,8 @@ class Doubts:
 def _doubt_about(track: Track, pool: str, frames: Sequence[float], now_s: float) -> Doubt | None:
     """Returns what a pool should see of a track, if it should see anything."""
     verdict = track.verdicts.get(pool)
-    if track.state is State.HELD and track.trusted and pool == SEGMENTATION:
-        due = _is_due(track, now_s)
+    if track.state is not State.SEEN and track.trusted and pool == SEGMENTATION:
+        due = _is_missing(track, now_s) if track.lost else _is_due(track, now_s)
         return Doubt(pool, track.id, frames[-1], track.box, held=True) if due else None
     shown = [each for each in track.evidence.detections if each.clear and each.pts_s >= frames[0]]
     if not shown or (track.lost and not track.confirmed and track.last.score < 0.4):
@@ -73,6 +73,12 @@ def _doubt_about(track: Track, pool: str, frames: Sequence[float], now_s: float)
         if pool == SEGMENTATION:  # It can only lower a score, so a low one has no need of it.
             due = max(track.belief, track.score, best.fused) >= NO
     return Doubt(pool, track.id, best.pts_s, best.box) if due else None
+
+
+def _is_missing(lost: Track, now_s: float) -> bool:
+    """Someone who vanished in the open is looked for once. In the dark, a body has no shape."""
+    in_the_open = lost.apart and lost.hidden < 0.2 and lost.searched_s < lost.present_s
+    return in_the_open and now_s - lost.present_s >= CHECK_S
 
 
 def _is_due(held: Track, now_s: float) -> bool:

@@ -32,7 +32,7 @@ def sort_out_pieces(
                 sum(a for each, a in near.items() if each.confirmed) <= CLEAR_SHARE * area
             )
         tuning = track.tuning
-        least = tuning.piece_share if track.belief > NO else tuning.weak_piece_share
+        least = tuning.piece_share if track.belief > (NO if track.travelled else tuning.whole) else tuning.weak_piece_share
         hosts = (e for e in near if e.apart and (e.confirmed or not track.confirmed))
         under = [each for each in hosts if overlap(track.box, each.box) > least]
         if not under:

@@ -75,6 +75,10 @@ class Track:
     """When each pool that has yet to answer was asked."""
     unanswered: set[str] = field(default_factory=set)
     """The pools that have let a question about it time out."""
+    hidden: float = 0.0
+    """The share of its place that others took when it was last not found."""
+    searched_s: float = -math.inf
+    """When the segmentation last looked for it where it was lost."""
     checked: tuple[float, Box] | None = None
     """When the segmentation last saw its shape, and where."""
 

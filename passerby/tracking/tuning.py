@@ -45,6 +45,9 @@ class Tuning:
     piece_odds: float = 0.1  # for a box that has only ever been seen on a known person
     piece_share: float = 0.7  # of the smaller box: this much in another makes it such a box
     weak_piece_share: float = 0.35  # the same, for a box that the detectors themselves doubt
+    whole: float = 0.75
+    somebody_there: float = 0.5
+    awaiting_s: float = 2.5
     together_s: float = 2.0  # of two boxes that stay so for this long, the weaker is one too
     phantoms: float = 5.0  # the summed votes of failed tracks that halve a new one's odds
 
@@ -66,7 +69,7 @@ class Tuning:
     # Second opinions.
     worth_asking: float = 0.25  # no verdict would lift a track with a lower belief
     certain: float = 0.75  # a track with a higher score is not asked about again
-    vouching: float = 0.85  # a higher "yes" makes up for being new, and for never moving
+    vouching: float = 0.75  # a higher "yes" makes up for being new, and for never moving
     unsure_s: float = 1.5  # a trusted track is asked about again after this long with a lower one
     change_of_mind: float = 0.25  # a belief that moves this far is about another view
     ask_again_s: float = 4.0  # about an uncertain track that moves; it doubles each time

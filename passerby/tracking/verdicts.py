@@ -100,7 +100,12 @@ def _read(track: Track, doubt: Doubt, view: View, size: tuple[int, int]) -> floa
 
 def _check_shape(track: Track, box: Box, confidence: float, now_s: float) -> None:
     """Lets go of a shape with nobody in it, such as a door that was left open."""
-    if confidence >= track.tuning.nobody_there:
+    if track.lost:
+        track.searched_s = now_s
+        if confidence >= track.tuning.somebody_there and track.box == box and track.trusted:
+            track.checked, track.changed = (now_s, box), 0.0
+            track.hold(now_s)
+    elif confidence >= track.tuning.nobody_there:
         track.checked = now_s, box
     elif track.state is State.HELD and same_place(track.box, box):
         track.dismiss()
