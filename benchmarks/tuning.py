@@ -6,6 +6,7 @@ A value whose row equals the first is idle. A row takes as long as the default's
 """
 
 import argparse
+import math
 from dataclasses import fields
 from pathlib import Path
 
@@ -13,7 +14,19 @@ from benchmarks.accuracy.comparison import compare, in_parallel
 from benchmarks.accuracy.scoring import Scorer
 from passerby.tracking.tuning import Tuning
 
-OFF: dict[str, float] = {}
+OFF = (
+    dict.fromkeys(("fixture_odds", "confirmed_odds", "odd_size_odds", "first_odds"), 1.0)
+    | dict.fromkeys(("piece_odds", "flicker", "present_share"), 1.0)
+    | dict.fromkeys(("size_gain", "colour_gain", "stale_say"), 1.0)
+    | dict.fromkeys(("unconfirmed_cost", "weak_cost", "faint", "handover_s", "lively"), 0.0)
+    | dict.fromkeys(("held_score", "least_shape", "nobody_there", "worth_asking"), 0.0)
+    | dict.fromkeys(("awaiting_s", "whole"), 0.0)
+    | dict.fromkeys(("brisk", "reappearing_s", "faint_s", "together_s"), math.inf)
+    | dict.fromkeys(("unsure_s", "ask_again_s", "vouching"), math.inf)
+    | dict.fromkeys(("other_light", "other_view", "somebody_there", "resting_s"), math.inf)
+    | {"weak_piece_share": Tuning.piece_share, "left_s": Tuning.lost_s}
+    | {"hidden_fade": Tuning.open_fade}
+)
 """The value at which a mechanism does nothing. One that has no such value is doubled."""
 
 

@@ -25,7 +25,12 @@ from passerby.detections import Box, Boxes, Image, as_boxes, intersections
 from passerby.messages.looks import Crop, Steering, TrackPosition
 from passerby.video.frames import Frame
 
-FAR, USUAL, MIDDLING, NEAR = 12.0, 6.0, 3.0, 1.6  # how many people, one above another, fill the picture
+FAR, USUAL, MIDDLING, NEAR = (
+    12.0,
+    6.0,
+    3.0,
+    1.6,
+)  # how many people, one above another, fill the picture
 MIN_FAR_PX = 48  # a sweep does not enlarge the picture
 SWEEP_S = 12.0  # between looks for people who have never moved
 OVERLOADED_SWEEP_S = 90.0

@@ -116,7 +116,7 @@ class Fuser:
                 count = verdicts.settle(track, each, by_pts[each.pts_s], size, self._tracker.now_s)
                 if count:
                     self._judge([track], count)
-                    self._tracker.identify(track)
+        self._tracker.identify(list(self._tracker.tracks))
 
     def _follow(self, frame: JoinedFrame) -> Followed:
         """Moves the tracks on to a frame."""

@@ -8,6 +8,7 @@ from passerby.tracking.track import State, Track
 NEAR_LENS = 0.35  # of the picture: someone this large changes all of it by moving
 HIDDEN_SHARE = 0.4  # of a box, behind someone else's
 TOUCHED = 0.01  # of a box: a change that matters, but lets nobody leave
+DOOR = 1.6  # the least height over width of an upright shape
 YOUNG_S = 3.0  # for this long, the verdicts that make a track trusted may be on their way
 
 Size = tuple[int, int]
@@ -77,7 +78,9 @@ def lasts(track: Track, size: Size, now_s: float, step_s: float) -> bool:
     tuning, unseen_s = track.tuning, now_s - track.present_s
     if track.state is State.HELD:
         checked = track.checked is not None and track.checked[0] >= track.last.at_s
-        return checked or now_s - track.last.at_s <= tuning.unchecked_s
+        # An upright shape at the edge is likelier a door that was left open than a fallen body.
+        is_door = has_left(track, size) and track.box[3] > DOOR * track.box[2]
+        return checked or now_s - track.last.at_s <= (YOUNG_S if is_door else tuning.unchecked_s)
     if not track.confirmed:
         awaits = track.belief >= tuning.worth_asking and not track.verdicts
         limit_s = tuning.awaiting_s if awaits else tuning.tentative_s

@@ -25,7 +25,7 @@ def associate(
     if not tracks or not len(boxes):
         return {}
     expected = as_boxes([track.motion.box(at_s) for track in tracks])
-    variance = np.minimum([[track.motion.variance(at_s)] for track in tracks], tuning.max_variance)
+    variance = np.array([[track.motion.variance(at_s)] for track in tracks])
     sizes, expected_sizes = boxes[:, 2:].max(axis=1), expected[:, 2:].max(axis=1, keepdims=True)
     tall, growth = np.maximum(expected_sizes, sizes), np.log(sizes / expected_sizes)
     offset = np.abs(centres(boxes) - centres(expected)[:, None])

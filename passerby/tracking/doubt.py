@@ -101,8 +101,7 @@ def _in_doubt(track: Track, verdict: Verdict, now_s: float) -> bool:
     if verdict.outdated_s is not None and not verdict.value >= NO:
         return True
     overdue = now_s - verdict.about.at_s > tuning.ask_again_s * 2**verdict.repeats
-    moves = track.liveliness > tuning.lively
-    return abs(track.belief - verdict.belief) > tuning.change_of_mind or (overdue and moves)
+    return overdue and track.liveliness > tuning.lively
 
 
 def is_pending(track: Track, pools: Sequence[str], now_s: float) -> bool:

@@ -32,7 +32,11 @@ def sort_out_pieces(
                 sum(a for each, a in near.items() if each.confirmed) <= CLEAR_SHARE * area
             )
         tuning = track.tuning
-        least = tuning.piece_share if track.belief > (NO if track.travelled else tuning.whole) else tuning.weak_piece_share
+        least = (
+            tuning.piece_share
+            if track.belief > (NO if track.travelled else tuning.whole)
+            else tuning.weak_piece_share
+        )
         hosts = (e for e in near if e.apart and (e.confirmed or not track.confirmed))
         under = [each for each in hosts if overlap(track.box, each.box) > least]
         if not under:
@@ -41,9 +45,10 @@ def sort_out_pieces(
             continue
         host = max(under, key=lambda each: each.belief)
         if track.belief < host.belief and now_s - track.apart_s > tuning.together_s:
-            track.apart = False
+            track.become_piece()
         elif not track.apart and track in seen and _is_better(track, host):
-            track.apart, host.apart = True, False
+            track.apart = True
+            host.become_piece()
             if host.confirmed and not track.reported:
                 replaced.append((host, track))
     return replaced

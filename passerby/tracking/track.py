@@ -33,8 +33,6 @@ class Verdict:
     value: float
     """NaN if the expert could not have seen the person."""
     about: Detection
-    belief: float
-    """The track's, at the time."""
     repeats: int = 0
     """How many verdicts of that pool came before it."""
     outdated_s: float | None = None
@@ -180,8 +178,7 @@ class Track:
         self.state, self.shape = State.LOST, None
         if not self.confirmed:
             self.evidence.discount()
-        behind = tuning.waiting_fade if self.speed < tuning.slow else tuning.hidden_fade
-        fade_s = memory_s * (behind if hidden else tuning.open_fade)
+        fade_s = memory_s * (tuning.hidden_fade if hidden else tuning.open_fade)
         self.score *= math.exp(-elapsed_s / fade_s) if fade_s else 0.0
 
     def rest(self, at_s: float) -> None:
@@ -201,6 +198,12 @@ class Track:
         self.state, self.present_s, self.changed = State.HELD, at_s, 0.0
         self._note_place(self.box)
 
+    def become_piece(self) -> None:
+        """Any "yes" that it has had may have been about the person on whom it lies."""
+        if self.apart and not self.trusted:
+            self.verdicts = {pool: each for pool, each in self.verdicts.items() if each.value < NO}
+        self.apart = False
+
     def dismiss(self) -> None:
         """Nobody is where it was held."""
         self.state, self.shape, self.score = State.LOST, None, 0.0
@@ -211,7 +214,5 @@ class Track:
             self.rest_s, self.rest_box = self.present_s, box
 
     def _gain_over(self, elapsed_s: float, memory_s: float) -> float:
-        if self.trusted and not self.changed:
-            return self.tuning.still_gain  # The same picture again is hardly new evidence.
         gain = 1 - math.exp(-min(elapsed_s, 0.5) / memory_s) if memory_s else 1.0
         return max(gain, 1 / (self.evidence.count + 1))

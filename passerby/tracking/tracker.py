@@ -4,7 +4,7 @@ It alone decides who is the same person, and what is a statue.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from passerby.detections import Boxes, Floats, Image, as_boxes, clip, overlap, same_place
 from passerby.fusion.candidates import covered
@@ -16,7 +16,7 @@ from passerby.tracking.evidence import Detection
 from passerby.tracking.fixtures import Fixtures, looks_alike
 from passerby.tracking.heights import HeightModel
 from passerby.tracking.pieces import sort_out_pieces
-from passerby.tracking.scene import Clutter, caution, changed_shares, scene_odds
+from passerby.tracking.scene import caution, changed_shares, scene_odds, swarm_odds
 from passerby.tracking.track import CONFIRMED, NO, Track
 from passerby.tracking.tuning import Tuning
 
@@ -31,7 +31,7 @@ class Tracker:
         self.size = (0, 0)
         self.blind_s = 0.0
         self._tuning = tuning
-        self._clutter, self._fixtures = Clutter(), Fixtures()
+        self._fixtures = Fixtures()
         self._next_id = first_id
         self._changes = as_boxes(())
         self._bodies = Bodies()
@@ -75,9 +75,10 @@ class Tracker:
             seen.append(track)
         for piece, body in sort_out_pieces(seen, self.tracks, self.now_s):
             self._hand_over(piece, body)
-        for track, odds in zip(seen, self._clutter.odds(self.tracks, seen), strict=True):
+        swarm = swarm_odds(self.tracks)
+        for track in seen:
             track.last.odds = scene_odds(track, self.heights.heights, self.size[1])
-            track.last.caution = odds * caution(track, self._step_s)
+            track.last.caution = caution(track) * (1 if track.trusted else swarm)
         return seen
 
     def account(self, seen: Sequence[Track], crops: Sequence[Crop]) -> None:
@@ -93,29 +94,32 @@ class Tracker:
             for (track, hidden), looked in zip(unseen.items(), shown, strict=True):
                 absence.account_for(track, hidden, now_s, elapsed_s, self.memory_s, looked=looked)
             self._end([t for t in unseen if not absence.lasts(t, self.size, now_s, self._step_s)])
-        for track in seen:
-            self.identify(track)
+        self.identify(seen)
 
-    def identify(self, track: Track) -> None:
-        """Decides whether a track is a statue seen before, or someone who was just lost."""
-        track.statue = self._fixtures.is_statue(track)
-        if track.reported or not (track.confirmed or track.score >= CONFIRMED):
-            return
-        lost = [each for each in self.tracks if self._is_continued(each, track)]
-        if lost:
-            self._hand_over(max(lost, key=lambda each: overlap(each.box, track.first.box)), track)
+    def identify(self, tracks: Iterable[Track]) -> None:
+        """Decides whether each track is a statue seen before, or someone who was just lost."""
+        lost = [each for each in self.tracks if each.confirmed and each.lost]
+        for track in tracks:
+            track.statue = self._fixtures.is_statue(track)
+            if track.confirmed or track.score >= CONFIRMED:
+                same = [each for each in lost if self._is_continued(each, track)]
+                if same:
+                    earlier = max(same, key=lambda each: overlap(each.box, track.first.box))
+                    self._hand_over(earlier, track)
 
     def _hand_over(self, earlier: Track, track: Track) -> None:
         """Ends one track, and lets another that is the same person go on in its name."""
-        if earlier in self.tracks:
-            self.tracks.remove(earlier)
+        if earlier not in self.tracks or (earlier.reported and track.reported):
+            return
+        self.tracks.remove(earlier)
+        if not track.reported:
             track.id, track.first, track.reported = earlier.id, earlier.first, earlier.reported
             track.confirmed, track.trusted = True, earlier.trusted
             track.travelled |= earlier.travelled
 
     def _is_continued(self, earlier: Track, new: Track) -> bool:
         gap_s = new.first.at_s - earlier.present_s
-        if not (earlier.confirmed and earlier.lost and earlier.first.at_s < new.first.at_s):
+        if earlier.first.at_s >= new.first.at_s:
             return False
         if earlier.is_resting and same_place(earlier.box, new.first.box):
             return looks_alike(new, earlier)
@@ -138,8 +142,6 @@ class Tracker:
         self._bodies.follow(people, sought, shapes, self._changes, self.size)
 
     def _end(self, ended: Sequence[Track]) -> None:
-        if not any(track.confirmed for track in self.tracks):  # or they may be pieces of someone
-            self._clutter.add(ended, self.now_s)
         for track in ended:
             self._fixtures.remember(track)
             self.tracks.remove(track)

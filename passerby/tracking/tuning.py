@@ -22,7 +22,6 @@ class Tuning:
     # Which detection continues which track. Costs are negative log-likelihoods.
     height_spread: float = 0.13  # of the logarithm of the height, between frames
     colour_spread: float = 4.0  # the grey levels of mean difference that cost 1
-    max_variance: float = 0.2  # however long someone is gone, they are not everywhere
     max_cost: float = 14.0
     unconfirmed_cost: float = 3.5  # a doubtful track must not take a person from a known one
     weak_cost: float = 4.0  # for a detection that scores 0
@@ -34,31 +33,26 @@ class Tuning:
     # What a track's score is made of.
     present_share: float = 0.4  # from this frame, rather than from the running mean
     flicker: float = 0.6  # what a miss leaves of the evidence for an unconfirmed track
-    still_gain: float = 0.05  # the say of another look at someone who has not moved
     travelled: float = 0.35  # further than a box jitters on a coat or a statue
     lively: float = 0.3  # with less motion, a track that wanders is hopping between fixtures
     fixture_odds: float = 0.3  # for what has never moved: a clear person passes, a bollard not
     confirmed_odds: float = 1.6  # for someone known, in whom a low vote is likelier an occlusion
     odd_size_odds: float = 0.25  # at worst: children are not the usual height either
-    first_odds: float = 0.3  # for a single sighting, where the next frame soon settles the matter
-    sparse_first_odds: float = 0.5  # for a single sighting, where frames are far apart
+    first_odds: float = 0.3  # for a single sighting
     piece_odds: float = 0.1  # for a box that has only ever been seen on a known person
     piece_share: float = 0.7  # of the smaller box: this much in another makes it such a box
     weak_piece_share: float = 0.35  # the same, for a box that the detectors themselves doubt
-    whole: float = 0.75
-    somebody_there: float = 0.5
-    awaiting_s: float = 2.5
+    whole: float = 0.75  # what has never moved is such a weak box below this belief
     together_s: float = 2.0  # of two boxes that stay so for this long, the weaker is one too
-    phantoms: float = 5.0  # the summed votes of failed tracks that halve a new one's odds
 
     # People who are not found.
     open_fade: float = 0.4  # the memories over which a score fades in the open,
-    hidden_fade: float = 0.7  # for someone who walks behind another,
-    waiting_fade: float = 4.0  # and for someone who stands behind another
+    hidden_fade: float = 0.7  # and for someone who is behind another
     lost_s: float = 5.0  # how long someone out of sight keeps their track,
     left_s: float = 1.5  # or someone who was on their way out of the picture,
     resting_lost_s: float = 60.0  # or someone who had been keeping still,
-    tentative_s: float = 0.9  # or a track that was never confirmed
+    tentative_s: float = 0.9  # or a track that was never confirmed,
+    awaiting_s: float = 2.5  # or one that a verdict may yet confirm
     resting_s: float = 10.0  # in one place, which counts as keeping still
     trusted: float = 0.75  # a track that has scored this is surely a person
     held_score: float = 0.6  # the least score of such a person while their shape is there
@@ -71,11 +65,10 @@ class Tuning:
     certain: float = 0.75  # a track with a higher score is not asked about again
     vouching: float = 0.75  # a higher "yes" makes up for being new, and for never moving
     unsure_s: float = 1.5  # a trusted track is asked about again after this long with a lower one
-    change_of_mind: float = 0.25  # a belief that moves this far is about another view
     ask_again_s: float = 4.0  # about an uncertain track that moves; it doubles each time
-    fresh_s: float = 1.0  # a "yes" counts in full for this long, or while the track keeps still,
-    stale_say: float = 0.15  # and for this share of its weight elsewhere
+    stale_say: float = 0.15  # of its weight: the say of a "yes" once its track has moved on
     other_light: float = 14.0  # the grey levels by which colours differ in another light
     other_view: float = 1.4  # the ratio by which a box's sides differ in another view
     nobody_there: float = 0.06  # a shape with a lower segmentation confidence is no body
+    somebody_there: float = 0.5  # with a higher one, someone who was lost is where they were
     same_looks: float = 0.8  # the cosine between two appearances of one statue

@@ -48,10 +48,7 @@ def _cast(detection: Detection, pool: str, verdict: Verdict, tuning: Tuning) -> 
     elif math.isnan(verdict.value):
         detection.votes.pop(pool, None)
     else:
-        near = (
-            same_place(detection.box, about.box)
-            or abs(detection.at_s - about.at_s) <= tuning.fresh_s
-        )
+        near = same_place(detection.box, about.box)
         fresh = verdict.value < NO or (near and _is_like(detection, about, tuning))
         detection.votes[pool] = verdict.value
         detection.says[pool] = 1.0 if fresh else tuning.stale_say
@@ -69,7 +66,7 @@ def settle(track: Track, doubt: Doubt, view: View, size: tuple[int, int], now_s:
         return 0
     kept, earlier = list(track.evidence.detections), track.verdicts.get(doubt.pool)
     about = next((each for each in kept if each.pts_s == doubt.pts_s), kept[0])
-    verdict = Verdict(value, about, track.belief, earlier.repeats + 1 if earlier else 0)
+    verdict = Verdict(value, about, earlier.repeats + 1 if earlier else 0)
     track.verdicts[doubt.pool] = verdict
     first = kept.index(about) if earlier else 0
     while first and _is_like(kept[first - 1], about, track.tuning):

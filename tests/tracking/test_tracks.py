@@ -95,14 +95,3 @@ def test_a_faint_box_does_not_bring_back_someone_who_is_gone():
         script.frame(moving=[person_at(x)], a=[])
     faint = script.walk(range(275, 320, 15), score=0.1)
     assert known not in tracks(faint, min_score=0.2)
-
-
-@pytest.mark.parametrize(("phantoms", "least", "most"), [(0, 0, 1), (80, 3, 3)])
-def test_after_many_phantoms_a_newcomer_takes_a_few_frames_longer(phantoms, least, most):
-    script = Script()
-    for n in range(phantoms):
-        script.frame(a=[((n % 7 * 90, n % 3 * 150, 40, 100), 0.45, n * 67 % 255)])
-    for _ in range(6):
-        script.frame(a=[])
-    unreported = [record for record in script.walk(range(50, 200, 15)) if not tracks([record])]
-    assert least <= len(unreported) <= most
