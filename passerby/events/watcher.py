@@ -121,7 +121,7 @@ class Watcher:
         newcomer = self._newcomers.setdefault(sighting.track, _Newcomer(self._now_s))
         newcomer.sightings.append(sighting)
         if not sure:
-            newcomer.earned &= person.pending
+            newcomer.earned &= person.pending or _is_approved(person)
             if newcomer.sure_s is None:
                 newcomer.seen_s = self._now_s
             return
@@ -174,3 +174,9 @@ class Watcher:
         visit.close()
         if len(self._ended) > REMEMBERED:
             del self._ended[next(iter(self._ended))]
+
+
+def _is_approved(person: Person) -> bool:
+    """Whether all who have looked say yes, so that a low score is only that of someone who left."""
+    checked = () if person.segmentation is None else (person.segmentation,)
+    return min((*person.votes.values(), *checked), default=0) >= 0.5

@@ -45,10 +45,10 @@ def is_sought(track: Track, hidden: float, now_s: float) -> bool:
 
 
 def account_for(
-    track: Track, hidden: float, now_s: float, elapsed_s: float, memory_s: float, *, looked: bool
+    track: Track, now_s: float, elapsed_s: float, memory_s: float, *, looked: bool
 ) -> None:
     """Holds an unseen track if its person cannot have left, and otherwise lets its score fade."""
-    track.hidden = hidden
+    hidden = track.hidden
     young = track.confirmed and not track.verdicts and now_s - track.first.at_s < YOUNG_S
     sure = memory_s > 0 and (track.trusted or young)
     in_view = not track.lost and hidden <= track.tuning.piece_share
@@ -73,13 +73,13 @@ def has_left(track: Track, size: Size) -> bool:
     return y < 0 if motion.vy < 0 else y + height > size[1]
 
 
-def lasts(track: Track, size: Size, now_s: float, step_s: float) -> bool:
+def lasts(track: Track, now_s: float, step_s: float) -> bool:
     """Whether an unseen track is kept. `step_s` is the time between frames."""
     tuning, unseen_s = track.tuning, now_s - track.present_s
     if track.state is State.HELD:
         checked = track.checked is not None and track.checked[0] >= track.last.at_s
         # An upright shape at the edge is likelier a door that was left open than a fallen body.
-        is_door = has_left(track, size) and track.box[3] > DOOR * track.box[2]
+        is_door = track.leaving and track.box[3] > DOOR * track.box[2]
         return checked or now_s - track.last.at_s <= (YOUNG_S if is_door else tuning.unchecked_s)
     if not track.confirmed:
         awaits = track.belief >= tuning.worth_asking and not track.verdicts
@@ -87,4 +87,4 @@ def lasts(track: Track, size: Size, now_s: float, step_s: float) -> bool:
         return unseen_s <= max(limit_s, 1.5 * step_s) or track.is_promising
     if track.is_resting:
         return unseen_s <= tuning.resting_lost_s
-    return unseen_s <= (tuning.left_s if has_left(track, size) else tuning.lost_s)
+    return unseen_s <= (tuning.left_s if track.leaving else tuning.lost_s)

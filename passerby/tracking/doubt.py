@@ -77,8 +77,8 @@ def _doubt_about(track: Track, pool: str, frames: Sequence[float], now_s: float)
 
 def _is_missing(lost: Track, now_s: float) -> bool:
     """Someone who vanished in the open is looked for once. In the dark, a body has no shape."""
-    in_the_open = lost.apart and lost.hidden < 0.2 and lost.searched_s < lost.present_s
-    return in_the_open and now_s - lost.present_s >= CHECK_S
+    in_the_open = lost.apart and lost.hidden < 0.2 and not lost.leaving
+    return in_the_open and lost.searched_s < lost.present_s <= now_s - CHECK_S
 
 
 def _is_due(held: Track, now_s: float) -> bool:

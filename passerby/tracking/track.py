@@ -75,6 +75,8 @@ class Track:
     """The pools that have let a question about it time out."""
     hidden: float = 0.0
     """The share of its place that others took when it was last not found."""
+    leaving: bool = False
+    """When it was last not found, it had been on its way out of the picture."""
     searched_s: float = -math.inf
     """When the segmentation last looked for it where it was lost."""
     checked: tuple[float, Box] | None = None

@@ -92,8 +92,9 @@ class Tracker:
             boxes = clip(as_boxes([track.expected_box(now_s) for track in unseen]), *self.size)
             shown = covered(crops, boxes).tolist() if crops else [False] * len(unseen)
             for (track, hidden), looked in zip(unseen.items(), shown, strict=True):
-                absence.account_for(track, hidden, now_s, elapsed_s, self.memory_s, looked=looked)
-            self._end([t for t in unseen if not absence.lasts(t, self.size, now_s, self._step_s)])
+                track.hidden, track.leaving = hidden, absence.has_left(track, self.size)
+                absence.account_for(track, now_s, elapsed_s, self.memory_s, looked=looked)
+            self._end([t for t in unseen if not absence.lasts(t, now_s, self._step_s)])
         self.identify(seen)
 
     def identify(self, tracks: Iterable[Track]) -> None:
@@ -124,7 +125,7 @@ class Tracker:
         if earlier.is_resting and same_place(earlier.box, new.first.box):
             return looks_alike(new, earlier)
         # At the picture's edge, it may well be the next person coming in.
-        limit_s = self._tuning.handover_s / (3 if absence.has_left(earlier, self.size) else 1)
+        limit_s = self._tuning.handover_s / (3 if earlier.leaving else 1)
         inside = overlap(earlier.box, new.first.box) > self._tuning.overlaid
         return inside and -self._tuning.handover_s < gap_s <= limit_s
 

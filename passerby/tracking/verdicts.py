@@ -15,6 +15,7 @@ from passerby.tracking.track import NO, State, Track, Verdict
 from passerby.tracking.tuning import Tuning
 
 GRACE_S = 2.0  # an outdated "no" stands this long, which is time enough to ask again
+SPILL = 1.5  # Other people make a box seem this many times as full as their share of it.
 FIRM_NO = 0.1  # two such verdicts in a row outweigh all that a track had shown before
 
 
@@ -102,7 +103,7 @@ def _check_shape(track: Track, box: Box, confidence: float, now_s: float) -> Non
         if confidence >= track.tuning.somebody_there and track.box == box and track.trusted:
             track.checked, track.changed = (now_s, box), 0.0
             track.hold(now_s)
-    elif confidence >= track.tuning.nobody_there:
+    elif confidence >= min(track.tuning.nobody_there + SPILL * track.hidden, NO):
         track.checked = now_s, box
     elif track.state is State.HELD and same_place(track.box, box):
         track.dismiss()

@@ -111,12 +111,12 @@ def test_a_visit_waits_for_its_verdict_but_not_for_ever():
     assert [visit.start_s for visit in stage.of("visit")] == [NOON]
 
 
-@pytest.mark.parametrize(("rejected", "visits"), [(True, 0), (False, 1)])
-def test_leaving_before_the_verdict_is_a_visit_and_being_rejected_is_not(rejected, visits):
+@pytest.mark.parametrize(("verdict", "visits"), [(0.1, 0), (0.9, 1), (None, 1)])
+def test_leaving_before_the_verdict_is_a_visit_and_being_rejected_is_not(verdict, visits):
     stage = Stage()
     stage.walk(0.1, 0.9, 1.4, pending=True)
-    if rejected:
-        stage.show(person(0.9, score=0.2))
+    if verdict:
+        stage.show(replace(person(0.9, score=0.2), votes={"builtin": 0.9, "verifier": verdict}))
     stage.show(seconds=10)
     assert [visit.closed for visit in stage.of("visit")] == [True] * visits
 
