@@ -10,13 +10,13 @@ from unittest.mock import patch
 
 from passerby import Recording, Topology, analyse
 from passerby.attention.background import Background
-from passerby.experts.runtime import Session
+from passerby.experts.runtime import OnnxSession
 from passerby.video.decoder import Decoder
 
 STAGES = {
     "decode": (Decoder, "decode"),
     "background": (Background, "update"),
-    "inference": (Session, "run"),
+    "inference": (OnnxSession, "run"),
 }
 WARM_UP_FRAMES = 24  # the first frames are looked at whole
 

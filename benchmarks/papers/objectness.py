@@ -13,7 +13,7 @@ from passerby.attention.personness import Weights
 from passerby.config.detectors import Pool
 from passerby.detections import Boxes, Image, as_boxes
 from passerby.experts import decoders
-from passerby.experts.runtime import Session, pad
+from passerby.experts.runtime import OnnxSession, pad
 from training.personness import Example, train
 from training.stills import read_stills
 
@@ -23,7 +23,7 @@ _SURE = 0.4
 _SHAPES = tuple((16 << across, 16 << down) for across in range(6) for down in range(6))
 
 
-def _objects(session: Session, picture: Image) -> Boxes:
+def _objects(session: OnnxSession, picture: Image) -> Boxes:
     square = pad(picture, _SIDE_PX, _SIDE_PX).transpose(2, 0, 1)[None].astype(np.float32)
     (rows,) = session.run({next(iter(session.inputs)): square})
     rows[..., 5] = rows[..., 5:].max(axis=-1)  # any class stands in for the first
@@ -33,7 +33,7 @@ def _objects(session: Session, picture: Image) -> Boxes:
 
 def objectness(stills: Path, yolox: Path) -> Weights:
     def learn() -> Weights:
-        session, examples = Session(yolox, Pool()), []
+        session, examples = OnnxSession(yolox, Pool()), []
         photographs = read_stills(stills, held_out=False)
         for still in photographs[:: max(len(photographs) // _PHOTOGRAPHS, 1)]:
             scale = min(1, _SIDE_PX / max(still.picture.shape))

@@ -7,13 +7,15 @@ import numpy as np
 
 from passerby.config.detectors import Pool
 from passerby.detections import Detections, Image, clip, iou
-from passerby.experts.shipped import PERSON_PX, ShippedNet
+from passerby.experts.shipped import ShippedNet
 from passerby.messages.traits import Traits
 
 CELL_PX = 8
 TYPICAL_BOX_PX = (24.0, 56.0)
 """The net gives a box's size as the logarithm of its ratio to this."""
 
+SHOWN_PX = 68
+"""The size at which it is shown a person. At 56, it misses many small people in dim light."""
 SCORE_FLOOR = 0.05
 MAX_IOU = 0.5
 VOTING_IOU = 0.6
@@ -26,7 +28,7 @@ _LOGIT_FLOOR = math.log(SCORE_FLOOR / (1 - SCORE_FLOOR))
 class Builtin:
     def __init__(self, pool: Pool, path: Path | None = None) -> None:
         self._net = ShippedNet("detector", pool, path)
-        self.traits = Traits(person_px=PERSON_PX, provider=self._net.provider)
+        self.traits = Traits(person_px=SHOWN_PX, provider=self._net.provider)
 
     def detect(self, image: Image) -> Detections:
         cells = self._net(image)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 class Tuning:
     # How people move, for the Kalman filter.
     box_noise: float = 0.05  # the error of a detector's box centre
-    acceleration: float = 0.18  # the speed gained or lost over a second
+    acceleration: float = 0.22  # the speed gained or lost over a second
     brisk: float = 1.0  # a second: anyone faster is running
     first_speed: float = 0.8  # a new person may be walking this fast in any direction
     reappearing_s: float = 0.7  # after a longer gap they may have turned

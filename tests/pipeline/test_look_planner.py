@@ -4,6 +4,7 @@ import numpy as np
 
 from passerby.detections import share_inside
 from passerby.messages.assignment import Route
+from passerby.messages.looks import Steering
 from passerby.messages.traits import Traits
 from passerby.pipeline.look_planner import LookPlanner
 from passerby.video.frames import Frame
@@ -14,6 +15,7 @@ NEWCOMERS = [(x, 200, 30, 80) for x in (60, 300, 540)]
 
 def test_crops_that_a_budget_left_out_are_shown_later_though_nothing_moves_again():
     planner, shown = LookPlanner(), []
+    planner.steer(Steering(), [])
     for number in range(20):
         image = np.full((480, 640, 3), 90, np.uint8)
         for x, y, width, height in NEWCOMERS if number >= 10 else ():

@@ -12,6 +12,7 @@ from passerby.attention.attention import Attention
 from passerby.attention.crops import cost
 from passerby.config.topology import Topology
 from passerby.detections import as_boxes, iou
+from passerby.messages.looks import Steering
 from passerby.pipeline.fuser import Fuser
 from passerby.pipeline.in_process import analyse
 from passerby.simulation.figures import Outfit, sprite
@@ -45,7 +46,9 @@ def watch(*arguments, **options):
 
 
 def costs_of(frames):
-    return [sum(map(cost, choice.crops)) for choice in Attention().choose(list(frames))]
+    attention = Attention()
+    attention.steer(Steering())
+    return [sum(map(cost, choice.crops)) for choice in attention.choose(list(frames))]
 
 
 def holds(record, box):
@@ -124,6 +127,12 @@ def test_a_still_scene_needs_no_look_and_a_walker_a_fraction_of_the_frame():
     costs = costs_of(film(scene, 6))
     assert not any(costs[FPS : 3 * FPS])
     assert all(0 < each < costs[0] / 8 for each in costs[4 * FPS :])
+
+
+def test_until_fusion_has_answered_whatever_moves_gets_a_whole_frame():
+    scene = Scene(None, (Walker(RED, ((0, 100, 390), (5, 400, 390))),))
+    first, *later = (choice.crops for choice in Attention().choose(list(film(scene, 2))))
+    assert later[FPS:] == [first] * len(later[FPS:])
 
 
 def looked_at(monkeypatch, scene, every=1, **fusion):

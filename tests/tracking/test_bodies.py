@@ -62,6 +62,7 @@ def test_someone_who_gets_up_and_leaves_keeps_their_track_and_leaves_no_ghost():
 def test_a_held_body_goes_when_its_shape_does():
     script, _ = checked_by(0.5)
     lie(script, 10)
+    script.opinions = {"segmentation": segmentation_says(0)}
     script.frame(moving=[LYING], a=[])
     assert set(counts([script.frame() for _ in range(50)])[5:]) == {0}
 
@@ -95,3 +96,22 @@ def test_someone_who_steps_out_from_behind_another_is_a_second_person():
     script.walk([*range(50, 200, 15), 200, 200])
     both = [[(person_at(200), 0.9), (person_at(x), 0.85, 200)] for x in range(205, 300, 10)]
     assert counts([script.frame(a=people) for people in both])[-5:] == [2] * 5
+
+
+@pytest.mark.parametrize(("confidence", "people"), [(0.9, 1), (0.0, 0)])
+def test_someone_with_no_shape_who_vanishes_in_the_open_is_looked_for_once(confidence, people):
+    script = Script(use="mask")
+    script.opinions = {"segmentation": segmentation_says(1)}
+    script.walk([*range(50, 200, 15), 200, 200])
+    script.opinions, script.asked = {"segmentation": segmentation_says(confidence)}, []
+    script.frame(moving=[person_at(200)], a=[])
+    assert set(counts([script.frame() for _ in range(50)])[10:]) == {people}
+    assert len(script.asked) == 1
+
+
+def test_someone_who_walked_out_of_the_picture_is_not_looked_for():
+    script = Script(use="mask")
+    script.opinions = {"segmentation": segmentation_says(1)}
+    script.walk(range(400, 601, 20))
+    script.frame(moving=[person_at(600)], a=[])
+    assert set(counts([script.frame() for _ in range(50)])[5:]) == {0}
