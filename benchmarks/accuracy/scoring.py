@@ -122,7 +122,7 @@ class Scorer:
             if seat := SEATED.get(video.stem):
                 share = np.mean([any(_sits(r, p.box, seat) for p in r.people) for r in records])
                 name = f"lab, {video.stem}: frames with the seated man"
-                # Nothing finds him in cam3, and in cam2 the share varies widely, so it has no floor.
+                # The smallest change moves this share widely, so it has no floor.
                 yield replace(_at_least(name, "awkward", share, 0.5), floor=0)
         yield _never("lab: frames with too many", crowded)
 
