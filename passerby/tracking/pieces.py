@@ -19,9 +19,9 @@ def sort_out_pieces(
     """
     replaced = []
     present = sorted(seen, key=lambda track: -track.belief)
-    present += [
-        track for track in tracks if track.confirmed and not track.lost and track not in seen
-    ]
+    unseen = [track for track in tracks if not track.lost and track not in seen]
+    # A clear newcomer counts too: a closer look at them can come before their confirmation.
+    present += [t for t in unseen if t.confirmed or t.belief > t.tuning.certain]
     known = [t for t in present if t.confirmed or t.belief >= t.tuning.worth_asking]
     boxes = as_boxes([track.box for track in present])
     shared = intersections(boxes, as_boxes([track.box for track in known])).tolist()
