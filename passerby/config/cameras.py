@@ -3,7 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationInfo,
+    model_validator,
+)
 
 from passerby.config import address
 from passerby.config.places import Line, Mask, Zone
@@ -16,7 +23,13 @@ def _normalise(source: str, info: ValidationInfo) -> str:
     return address.normalise(source, locate(Path(), info))
 
 
+def _as_number(value: Any) -> Any:
+    """The file's values come as text, which pydantic does not convert for a choice of numbers."""
+    return int(value) if isinstance(value, str) and value.isdecimal() else value
+
+
 Source = Annotated[str, AfterValidator(_normalise)]
+Rotation = Annotated[Literal[0, 90, 180, 270], BeforeValidator(_as_number)]
 
 
 class CameraDefaults(Section):
@@ -32,6 +45,8 @@ class CameraDefaults(Section):
     """Whether the certificate is checked. By default it is, except on a private network."""
     hardware: Hardware = "none"
     """The device that decodes. Where it cannot, the CPU does, and the status says so."""
+    rotate: Rotation = 0
+    """Degrees clockwise that turn the picture upright, for a camera that is not mounted so."""
     loop: bool = False
     """Start a file again when it ends."""
     fps: float | None = Field(None, gt=0, le=240)

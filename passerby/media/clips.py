@@ -12,6 +12,7 @@ from av.video.stream import VideoStream
 
 from passerby.messages.packets import Format, Packet
 from passerby.video.decoder import padded
+from passerby.video.demuxer import ROTATION_TAG
 
 TICKS = 90_000
 """Per second."""
@@ -62,4 +63,5 @@ def _add_stream(output: OutputContainer, format: Format) -> VideoStream:
         stream.codec_context.codec_tag = "hvc1"  # the only tag that Apple's players take
     if format.rotation:
         stream.set_display_rotation(format.rotation)
+        stream.metadata[ROTATION_TAG] = str(format.rotation)
     return stream

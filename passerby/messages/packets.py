@@ -1,7 +1,8 @@
 """Compressed video, as the camera sent it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,25 @@ class Format:
     tag: str = ""
     bits: int = 0
     """This and the two above matter only to codecs with no header of their own, such as raw."""
+    added_rotation: int = 0
+    """The part of `rotation` that the camera's `rotate` asks for, and the stream does not state."""
 
     @property
     def size(self) -> tuple[int, int]:
         """The width and height that a player shows."""
         return shown_size(self.width, self.height, self.rotation, self.pixel_aspect)
+
+    def turned(self, clockwise: int) -> Self:
+        """Returns the format of the same packets, shown turned by that many degrees."""
+        if not clockwise:
+            return self
+        rotation, added = (self.rotation - clockwise) % 360, -clockwise % 360
+        return replace(self, rotation=rotation, added_rotation=added, playable=False)
+
+    def rotation_of(self, own: int) -> int:
+        """Returns the rotation of a frame that states its own, as a photograph may."""
+        is_stated = self.rotation != self.added_rotation
+        return self.rotation if is_stated else (own + self.added_rotation) % 360
 
 
 @dataclass(frozen=True)

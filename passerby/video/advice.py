@@ -16,9 +16,11 @@ _SHAPE_TOLERANCE = 0.05
 def advise(camera: Camera, main: Findings, analysed: Findings) -> Iterator[str]:
     """Returns advice for a live camera. Without `detect_source`, both findings are the same."""
     if not main.format.playable:
+        turn = "Turn the picture in the camera's own settings, if it can, in place of `rotate`"
+        remedy = turn if camera.rotate else "Set the camera to H.264 with no B-frames"
         yield (
             f"A browser cannot play it untouched ({why_unplayable(main.format)}), so watching "
-            "costs CPU. Set the camera to H.264 with no B-frames."
+            f"costs CPU. {remedy}."
         )
     if max(found.keyframe_s or found.watched_s for found in (main, analysed)) > _LONG_GOP_S:
         yield (

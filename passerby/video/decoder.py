@@ -119,7 +119,7 @@ class Decoder:
             index, pts_s, time_s = self._pop()
             self._shown_s = pts_s
             if index >= 0:
-                rotation = format.rotation or quarter_turns(frame)
+                rotation = format.rotation_of(quarter_turns(frame))
                 picture = VideoPicture(frame, rotation, format.pixel_aspect)
                 frames.append(Frame(index, pts_s, time_s, picture))
         return frames
@@ -134,7 +134,9 @@ def decoding_context(format: Format, hardware: HWAccel | None = None) -> VideoCo
     context.thread_count = 1
     context.options = {"max_pixels": str(MAX_PIXELS)}
     context.extradata = format.extradata or None
-    context.width, context.height = format.width, format.height
+    # A JPEG that is much lower than its format says is taken for half of an interlaced picture.
+    if format.codec != "mjpeg" or format.pixel_format:
+        context.width, context.height = format.width, format.height
     context.bits_per_coded_sample = format.bits
     if len(format.tag) == 4:
         context.codec_tag = format.tag

@@ -23,6 +23,8 @@ from passerby.video.timeline import Timeline
 
 FIRST_PICTURE_S = 90.0
 """How long each step up to a stream's first picture may take. Battery cameras need 40 s."""
+ROTATION_TAG = "passerby_rotation"
+"""A clip's rotation is kept under this name too, since NUT files have no place of their own."""
 _USUAL_FPS = 25.0
 _MAX_FPS = 1000
 """A stated rate above this is a time base, not a frame rate."""
@@ -34,7 +36,7 @@ _BROWSER_PROFILES = ("Constrained Baseline", "Baseline", "Main", "High")
 
 class Demuxer:
     def __init__(self, source: str, camera: Camera, patience_s: float) -> None:
-        self._source, self._patience_s = source, patience_s
+        self._source, self._patience_s, self._rotate = source, patience_s, camera.rotate
         self._container = container = open_container(source, camera, patience_s)
         try:
             self._stream = stream = video_stream(source, container)
@@ -149,7 +151,8 @@ class Demuxer:
             self._sets = sets or self._sets
             data = data if sets else self._sets + data
         if self._format is None or (self._sets and self._sets != self._format.extradata):
-            self._format = self._examine(data)
+            format = self._examine(data)
+            self._format = format and format.turned(self._rotate)
             self.damaged += self._format is None
         return data
 
@@ -177,7 +180,7 @@ class Demuxer:
             self._sets or context.extradata or b"",
             frame.width,
             frame.height,
-            quarter_turns(frame),
+            quarter_turns(frame) or self._tagged_rotation(),
             min(max(float(aspect or context.sample_aspect_ratio or 1), 1 / 4), 4),
             reorders=bool(context.reorder_depth),
         )
@@ -192,6 +195,10 @@ class Demuxer:
             and not format.rotation
         )
         return replace(format, playable=playable)
+
+    def _tagged_rotation(self) -> int:
+        tag = self._stream.metadata.get(ROTATION_TAG)
+        return int(tag) if tag in ("90", "180", "270") else 0
 
     def _annex_b_filter(self) -> BitStreamFilterContext | None:
         extradata = self._stream.codec_context.extradata or b"\0"

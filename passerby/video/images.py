@@ -46,7 +46,7 @@ class ImageFolder:
             raise explain(source, error) from None
         if not found:
             raise SourceError(source, "the folder has no images. Name a video file in it instead")
-        self._source = source
+        self._source, self._rotate = source, camera.rotate
         self._paths = sorted(found, key=_natural_order)
         self._rate = camera.fps or min(camera.detect_fps, _USUAL_FPS)
         self.fps: float | None = self._rate
@@ -61,8 +61,7 @@ class ImageFolder:
             data = _read(path)
             codec = _CODECS.get(data[:2])
             if codec and (format is None or codec != format.codec):
-                picture = _decode(data)
-                format = Format(codec, b"", picture.width, picture.height) if picture else None
+                format = image_format(data, self._rotate)
             if codec and format:
                 yield Packet(data, pts_s, dts_s, 0.0, True, format, index)
             else:
@@ -80,6 +79,13 @@ class ImageFolder:
 
     def close(self) -> None:
         """Nothing stays open between images."""
+
+
+def image_format(data: bytes, rotate: int) -> Format | None:
+    """Returns the format of an image file's bytes, or None if they cannot be decoded."""
+    if not (picture := _decode(data)):
+        return None
+    return Format(_CODECS[data[:2]], b"", picture.width, picture.height).turned(rotate)
 
 
 def _is_image(path: Path) -> bool:

@@ -36,9 +36,9 @@ class Simulation:
 
     paced, truncated, damaged = False, False, 0
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, rotate: int = 0) -> None:
         scene, seconds = address.simulation(source)
-        self._film = _film(scene)
+        self._film, self._rotate = _film(scene), rotate
         self._length = max(1, round(seconds * FPS)) if seconds else None
         self.fps: float | None = FPS
         self.frames: int | None = self._length or _LOOP_FRAMES
@@ -47,7 +47,7 @@ class Simulation:
     def packets(self, timeline: Timeline) -> Iterator[Packet]:
         timeline.restart(1 / FPS)
         sets = annexb.parameter_sets("h264", self._film.frame(0))
-        format = Format("h264", sets, WIDTH, HEIGHT, playable=True)
+        format = Format("h264", sets, WIDTH, HEIGHT, playable=True).turned(self._rotate)
         for index in itertools.islice(itertools.count(), self._length):
             key = index % _GOP_FRAMES == 0
             pts_s, dts_s = timeline.place(index / FPS, key=key)

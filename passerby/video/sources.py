@@ -38,7 +38,7 @@ def open_source(source: str, camera: Camera, patience_s: float = FIRST_PICTURE_S
     if address.kind(source) == "simulated":
         from passerby.video.simulated import Simulation
 
-        return Simulation(source)
+        return Simulation(source, camera.rotate)
     if address.kind(source) == "file" and Path(source).is_dir():
         return ImageFolder(source, camera)
     return Demuxer(source, camera, patience_s)
