@@ -18,7 +18,8 @@ from passerby.video import annexb
 from passerby.video.b_frames import BFrames
 from passerby.video.decoder import MAX_PIXELS, padded, quarter_turns
 from passerby.video.faults import NOT_VIDEO, SourceError, explain
-from passerby.video.opening import check_size, open_container, video_stream
+from passerby.video.opening import open_container, video_stream
+from passerby.video.size_limit import check_image_size, check_size
 from passerby.video.timeline import Timeline
 
 FIRST_PICTURE_S = 90.0
@@ -171,6 +172,7 @@ class Demuxer:
             context.flush_buffers()
         check_size(self._source, context.width, context.height)
         if not frames:
+            check_image_size(self._source, keyframe)
             return None
         frame = frames[0]
         self._reorder_depth = context.reorder_depth

@@ -14,6 +14,7 @@ from passerby.messages.packets import Format, Packet
 from passerby.video.decoder import Decoder
 from passerby.video.faults import SourceError, explain
 from passerby.video.frames import Picture
+from passerby.video.size_limit import check_image_size
 from passerby.video.timeline import Timeline
 
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm"}
@@ -67,6 +68,7 @@ class ImageFolder:
             else:
                 self.damaged += 1
         if self.damaged == len(self._paths):
+            check_image_size(str(self._paths[0]), _read(self._paths[0]))
             raise SourceError(self._source, "none of its images can be read. Check that they open")
 
     def is_album(self) -> bool:

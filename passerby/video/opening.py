@@ -13,6 +13,7 @@ from passerby.config import address
 from passerby.config.cameras import Camera
 from passerby.video.decoder import MAX_PIXELS
 from passerby.video.faults import NOT_VIDEO, SourceError, explain
+from passerby.video.size_limit import check_size
 
 SILENCE_S = 8.0
 """How long a stream that has begun may send nothing before it is opened again."""
@@ -60,12 +61,6 @@ def video_stream(source: str, container: InputContainer) -> av.VideoStream:
         raise SourceError(source, NOT_VIDEO)
     check_size(source, stream.width, stream.height)
     return stream
-
-
-def check_size(source: str, width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        limit = f"the limit of {MAX_PIXELS // 10**6} megapixels"
-        raise SourceError(source, f"its picture, {width}×{height}, is over {limit}. Scale it down")
 
 
 def _check_login_length(source: str, url: str) -> None:

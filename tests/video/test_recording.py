@@ -1,5 +1,7 @@
 import os
 import pickle
+import struct
+import zlib
 from itertools import pairwise
 
 import av
@@ -238,6 +240,22 @@ def test_an_enormous_picture_is_refused_before_it_is_decoded(tmp_path):
     path.write_bytes(b"YUV4MPEG2 W12000 H9000 F25:1 C420\nFRAME\n" + bytes(1000))
     with pytest.raises(InputError, match="over the limit"):
         recording(path)
+
+
+@pytest.mark.parametrize("size", [(16320, 12240), (9000, 8000)])
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "folder/a.jpg"])
+def test_an_enormous_image_is_called_too_large(tmp_path, name, size):
+    """Only the header of a small image is changed."""
+    data = bytearray(cv2.imencode(name[-4:], moving_square(1)[0])[1])
+    if name.endswith(".jpg"):
+        struct.pack_into(">HH", data, data.index(b"\xff\xc0") + 5, *size[::-1])
+    else:
+        struct.pack_into(">II", data, 16, *size)
+        struct.pack_into(">I", data, 29, zlib.crc32(data[12:29]))
+    (tmp_path / "folder").mkdir()
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(InputError, match="over the limit of 67 megapixels"):
+        recording(tmp_path / name.partition("/")[0])
 
 
 def test_a_live_source_is_refused_without_being_opened(monkeypatch):
