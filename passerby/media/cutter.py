@@ -50,6 +50,8 @@ class Cutter:
     def __init__(self, ring: PacketRing) -> None:
         self.failed = 0
         """Snapshots and clips that could not be made."""
+        self.shape: tuple[int, int] | None = None
+        """The size of the main picture, whose proportions a snapshot is given."""
         self._ring = ring
         self._pending: dict[str, _Clip] = {}
         self._written: dict[str, None] = {}
@@ -93,7 +95,8 @@ class Cutter:
         if not frame:
             self.failed += 1
             return None
-        return Media(cut.event, "snapshot", take_snapshot(frame.picture, cut.box), frame.pts_s)
+        jpeg = take_snapshot(frame.picture, cut.box, self.shape)
+        return Media(cut.event, "snapshot", jpeg, frame.pts_s)
 
     def _find(self, pts_s: float) -> Frame | None:
         """Decodes a frame of an earlier batch again, for an event that became certain later."""

@@ -15,15 +15,20 @@ SMALLEST = 180
 OUTLINE = (140, 220, 70)
 
 
-def take_snapshot(picture: Picture, box: Box | None) -> bytes:
-    """Returns the person in `box`, given in fractions, outlined; without a box, the whole
-    picture."""
-    across, down = picture.width, picture.height
+def take_snapshot(picture: Picture, box: Box | None, shape: tuple[int, int] | None = None) -> bytes:
+    """Returns the person in `box`, given in fractions, outlined; without a box, the whole picture.
+
+    `shape` is the main stream's size. A substream may squeeze the same view into another shape.
+    """
+    down = picture.height
+    across = max(round(down * shape[0] / shape[1]), 1) if shape else picture.width
     person = (box[0] * across, box[1] * down, box[2] * across, box[3] * down) if box else None
     left, top, width, height = _frame(person, across, down) if person else (0, 0, across, down)
     scale = min(1, TALLEST / height)
     size = max(round(width * scale / 2) * 2, 2), max(round(height * scale / 2) * 2, 2)
-    image = picture.bgr((left, top, width, height), size).copy()
+    squeeze = picture.width / across
+    region = int(left * squeeze), top, max(int(width * squeeze), 1), height
+    image = picture.bgr(region, size).copy()
     if person:
         outline = (person[0] - left, person[1] - top, person[2], person[3])
         x, y, wide, tall = (round(value * scale) for value in outline)

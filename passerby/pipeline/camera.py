@@ -67,6 +67,10 @@ class CameraPipeline(ABC):
     @abstractmethod
     def _stats(self) -> CameraStats: ...
 
+    def _shown_size(self) -> tuple[int, int] | None:
+        """Returns the size of the main picture, where the frames may be of a substream."""
+        return None
+
     def _update(self, batch: Batch, replies: Sequence[Reply] = ()) -> CameraUpdate:
         media, self._media = tuple(self._media), []
         stats = replace(self._stats(), uncut=self._cutter.failed if self._cutter else 0)
@@ -74,4 +78,5 @@ class CameraPipeline(ABC):
 
     def _cut(self, cuts: Sequence[Cut], frames: Sequence[Frame], now_s: float) -> None:
         if self._cutter:
+            self._cutter.shape = self._shown_size()
             self._media += self._cutter.cut(cuts, frames, now_s)

@@ -78,6 +78,9 @@ class LivePipeline(CameraPipeline):
     def _is_over(self) -> bool:
         return self.assignment.stop and not self._batches.is_open
 
+    def _shown_size(self) -> tuple[int, int] | None:
+        return self._source.size
+
     def _next_interval_s(self) -> float:
         return self._interval.next_interval_s(self.assignment.latency_s)
 

@@ -3,6 +3,7 @@
 import random
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from passerby.config.topology import Topology
 from passerby.errors import PasserbyError
 from passerby.messages.assignment import Assignment, Route
+from passerby.messages.events import Cut
 from passerby.messages.looks import Answer
 from passerby.messages.mode import LIVE
 from passerby.messages.reports import CameraUpdate, Feedback
@@ -153,6 +155,18 @@ def test_a_camera_that_is_told_to_stop_finishes_its_frames_and_closes_its_source
     site.run(5)
     assert (site.last.last, site.is_open) == (True, False)
     assert len(site.records) == site.last.stats.frames
+
+
+@pytest.mark.parametrize("box", [None, (0.1, 0.4, 0.1, 0.3)])
+def test_a_snapshot_from_a_squeezed_substream_has_the_main_streams_shape(box):
+    site = Site()
+    site.run(3, size=(1280, 720), moving=False)
+    site.pipeline.assign(assignment(cuts=(Cut("e", "snapshot", None, box=box),)), site.now_s)
+    for _ in range(40):
+        site.run(0 if site.last.media else TICK_S)
+    image = cv2.imdecode(np.frombuffer(site.last.media[0].data, np.uint8), cv2.IMREAD_COLOR)
+    _, _, width, height = cv2.boundingRect((image.min(axis=2) > 190).view(np.uint8))
+    assert width / height == pytest.approx(25 / 70 * (16 / 9) / (4 / 3), abs=0.03)
 
 
 SPELLS = st.tuples(
