@@ -18,6 +18,8 @@ _MAX_DELAY = 32
 """No decoder holds back more frames than this."""
 _MICROSECOND = Fraction(1, 1_000_000)
 _DECODERS = {"av1": "libdav1d"}  # FFmpeg's own works only on hardware
+_WHEEL_DEVICES = ("cuda", "videotoolbox")
+"""The FFmpeg in PyAV's wheels can decode on no other."""
 
 
 class Decoder:
@@ -27,6 +29,9 @@ class Decoder:
         self.damaged = 0
         self.name = ""
         """The codec and what decodes it, such as "h264 on cpu"."""
+        self.warning = ""
+        """Why the CPU decodes, though a device was named."""
+        self._named = "" if hardware in ("none", "auto") else hardware
         self._hardware = hardware
         self._context: VideoCodecContext | None = None
         self._format: Format | None = None
@@ -80,18 +85,27 @@ class Decoder:
         named = [] if self._hardware == "none" else [self._hardware]
         for device in hwdevices_available() if self._hardware == "auto" else named:
             try:
-                context = decoding_context(format, HWAccel(device, allow_software_fallback=False))
+                context = decoding_context(format, device)
             except (av.FFmpegError, ValueError, RuntimeError):
                 continue
             if context.is_hwaccel:
                 self._hardware = device
-                self.name = f"{format.codec} on {device}"
+                self.name, self.warning = f"{format.codec} on {device}", ""
                 break
         else:
             context = decoding_context(format)
-            self.name = f"{format.codec} on cpu" + (f" (no {named[0]} decoder)" if named else "")
+            self._note_cpu(format.codec, f"no {named[0]} decoder" if named else "")
         self._context, self._format = context, format
         self._last_pts_s, self._pts_reordered = -math.inf, False
+
+    def _note_cpu(self, codec: str, why: str) -> None:
+        self.name = f"{codec} on cpu" + (f" ({why})" if why else "")
+        if device := self._named:
+            needs = "its driver" if device in _WHEEL_DEVICES else "PyAV built on an FFmpeg with it"
+            self.warning = (
+                f"`hardware: {device}` cannot decode this {codec} stream here, so the CPU does. "
+                f"It needs the device and {needs}. Provide them, or remove the key."
+            )
 
     def _run(self, coded: "av.Packet[av.VideoStream] | None") -> list[Frame]:
         context, format = self._context, self._format
@@ -100,11 +114,12 @@ class Decoder:
         try:
             decoded = context.decode(coded)
         except av.FFmpegError:
-            self.damaged += 1
             if context.is_hwaccel and coded is not None and coded.is_keyframe:
                 # The device is there but cannot do this profile or size.
                 self._context, self._hardware = decoding_context(format), "none"
-                self.name = f"{format.codec} on cpu (the hardware refused the stream)"
+                self._note_cpu(format.codec, "the hardware refused the stream")
+                return self._run(coded)
+            self.damaged += 1
             return []
         # A raw stream with B-frames is stamped in the order sent, so take its times in turn.
         own_pts = self._pts_reordered or not context.has_b_frames
@@ -128,8 +143,11 @@ class Decoder:
         return heapq.heappop(self._indices), heapq.heappop(self._pts), heapq.heappop(self._times)
 
 
-def decoding_context(format: Format, hardware: HWAccel | None = None) -> VideoCodecContext:
-    context = av.CodecContext.create(_DECODERS.get(format.codec, format.codec), "r", hardware)
+def decoding_context(format: Format, device: str | None = None) -> VideoCodecContext:
+    hardware = HWAccel(device, allow_software_fallback=False) if device else None
+    name = format.codec if device else _DECODERS.get(format.codec, format.codec)
+    # Quick Sync speeds up none of the usual decoders, and has its own.
+    context = av.CodecContext.create(f"{name}_qsv" if device == "qsv" else name, "r", hardware)
     assert isinstance(context, VideoCodecContext)
     context.thread_count = 1
     context.options = {"max_pixels": str(MAX_PIXELS)}

@@ -94,7 +94,7 @@ class LiveCamera:
         main = self._readers["main"].health
         if main.state not in ("live", "starting"):
             return Health("live", f"only `detect_source` is working. {main.reason}")
-        return health
+        return Health("live", self._sampler.decoder.warning)
 
     @property
     def size(self) -> tuple[int, int] | None:

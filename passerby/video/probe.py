@@ -36,6 +36,7 @@ class Findings:
     damaged: int
     picture: Picture
     featureless: bool
+    decoder_warning: str = ""
 
 
 def probe(sources: Sequence[tuple[str, Camera]], limit_s: float) -> list[Findings | Health]:
@@ -104,6 +105,7 @@ class _Listener(threading.Thread):
             damaged=sampler.decoder.damaged,
             picture=frames[-1].picture,
             featureless=watch.featureless,
+            decoder_warning=sampler.decoder.warning,
         )
 
 

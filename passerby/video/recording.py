@@ -54,7 +54,7 @@ class Recording:
         )
         """How many frames will be selected, going by the header."""
         self.warning: str | None = None
-        """Set after the last frame, if the recording was cut off or damaged."""
+        """Set after the last frame, if the recording or its decoder had a fault."""
         self._sampler = Sampler(math.inf if share == 1 else camera.detect_fps, camera.hardware)
 
     @property
@@ -87,6 +87,8 @@ class Recording:
             self.warning = f"{self._name} is truncated: it ends early, after {count} frames."
         elif self.damaged:
             self.warning = f"{self._name} has {self.damaged} damaged frames."
+        elif self._sampler.decoder.warning:
+            self.warning = f"{self._name}: {self._sampler.decoder.warning}"
 
     def close(self) -> None:
         """Closes the source, which is needed only if the frames are not read to the end."""

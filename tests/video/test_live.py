@@ -43,6 +43,14 @@ def test_a_loop_restarts_the_frame_numbers_and_not_the_timeline(watch, tmp_path)
     assert (camera.health.state, camera.reconnects) == ("live", 0)
 
 
+@pytest.mark.parametrize("device", ["vaapi", "drm", "qsv"])
+def test_a_device_that_does_not_decode_is_named_in_the_cameras_reason(watch, device):
+    camera = watch("sim://empty", hardware=device)
+    camera.until_frames(1)
+    assert camera.health.state == "live"
+    assert f"`hardware: {device}` cannot decode" in camera.health.reason
+
+
 def test_a_missing_file_is_offline_until_it_appears(watch, tmp_path):
     camera = watch(tmp_path / "a.mp4", loop=True)
     camera.until_state("offline")

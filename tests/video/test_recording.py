@@ -16,7 +16,8 @@ from passerby.errors import InputError
 from passerby.evaluation.accuracy import evaluate
 from passerby.evaluation.mot import read_mot
 from passerby.experts.loading import load_expert
-from passerby.video import opening
+from passerby.messages.packets import Format
+from passerby.video import decoder, opening
 from passerby.video.decoder import Decoder
 from passerby.video.recording import Recording
 from passerby.video.ring import PacketRing
@@ -287,3 +288,27 @@ def test_hardware_that_is_absent_falls_back_to_the_cpu_and_says_so(variants):
     clip = recording(variants["clean"], hardware="drm")  # no build decodes H.264 through DRM
     assert len(list(clip)) == 15
     assert clip.decoder == "h264 on cpu (no drm decoder)"
+    assert "`hardware: drm` cannot decode this h264 stream" in clip.warning
+
+
+def test_a_stream_that_the_hardware_refuses_loses_no_frame(variants, monkeypatch):
+    class Refusing:
+        is_hwaccel = True
+
+        def decode(self, _packet):
+            raise av.ArgumentError(22, "Invalid argument")
+
+    def context(format, device=None, real=decoder.decoding_context):
+        return Refusing() if device else real(format)
+
+    monkeypatch.setattr(decoder, "decoding_context", context)
+    clip = recording(variants["clean"], hardware="cuda")
+    assert (len(list(clip)), clip.damaged) == (15, 0)
+    assert "`hardware: cuda` cannot decode" in clip.warning
+
+
+def test_quick_sync_is_tried_with_its_own_decoder(monkeypatch):
+    monkeypatch.setattr(decoder, "HWAccel", lambda *_, **__: None)
+    if "h264_qsv" not in av.codecs_available:
+        pytest.skip("this FFmpeg has no Quick Sync")
+    assert decoder.decoding_context(Format("h264", b"", 64, 64), "qsv").name == "h264_qsv"
