@@ -1,5 +1,6 @@
-"""`passerby check`: tries every source and model, and says what the site will need."""
+"""`passerby check`: tries every source, model and receiver, and says what the site will need."""
 
+import asyncio
 import os
 import re
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ from passerby.experts.loading import load_expert
 from passerby.experts.store import fetch
 from passerby.experts.verifier import Verifier
 from passerby.messages.status import Health
+from passerby.notify.failures import problem
+from passerby.notify.probe import probe_receivers
 from passerby.segmentation.segmenter import Segmenter
 from passerby.video.advice import advise
 from passerby.video.probe import Findings, probe
@@ -44,7 +47,8 @@ class _Stream(NamedTuple):
 
 
 def check(topology: Topology, *, snapshots: Path | None = None, timeout_s: float = 15) -> None:
-    """Raises InputError if a file or model is unusable, or PasserbyError if a camera is down."""
+    """Raises InputError if a file or model is unusable, or PasserbyError if a camera or a
+    receiver is down."""
     cv2.setNumThreads(1)
     console = Console(markup=False, highlight=False)
     streams = [
@@ -60,6 +64,9 @@ def check(topology: Topology, *, snapshots: Path | None = None, timeout_s: float
     _show(console, _sources_table(tried))
     pools, look_s, faults = _try_pools(topology)
     _show(console, pools)
+    receivers, unreached = _try_receivers(topology, timeout_s)
+    if topology.notify:
+        _show(console, receivers)
 
     for advice in _advice(working):
         console.print(advice)
@@ -72,9 +79,11 @@ def check(topology: Topology, *, snapshots: Path | None = None, timeout_s: float
     down = [(stream, found) for stream, found in tried if isinstance(found, Health)]
     bad_input = faults or any(address.kind(stream.source) == "file" for stream, _ in down)
     faults += [f"cameras.{stream.name}.{stream.key}: {health.reason}" for stream, health in down]
+    faults += unreached
     if faults:
         raise (InputError if bad_input else PasserbyError)("\n".join(faults))
-    console.print("Every source and model works.", style="green")
+    reached = " Every receiver can be reached." if topology.notify else ""
+    console.print(f"Every source and model works.{reached}", style="green")
 
 
 def _sources_table(tried: list[tuple[_Stream, Findings | Health]]) -> Table:
@@ -129,6 +138,19 @@ def _try_pools(topology: Topology) -> tuple[Table, dict[str, float], list[str]]:
         else:
             table.add_row(name, model, pool.when, traits.provider, f"{look_s[name] * 1e3:.1f} ms")
     return table, look_s, faults
+
+
+def _try_receivers(topology: Topology, timeout_s: float) -> tuple[Table, list[str]]:
+    """Returns a table of the receivers, and what is wrong."""
+    table, faults = _table("Receiver", "Address", "Result"), []
+    failures = asyncio.run(probe_receivers(topology.notify, timeout_s))
+    for number, (receiver, failure) in enumerate(zip(topology.notify, failures, strict=True)):
+        if failure:
+            faults.append(problem(number, receiver, failure))
+        result = "logged in" if receiver.mqtt else "connected; its path and keys were not tried"
+        cell = Text("failed", "red") if failure else Text(result, "green")
+        table.add_row(f"notify[{number}]", receiver.label, cell)
+    return table, faults
 
 
 def _advice(working: list[tuple[_Stream, Findings]]) -> Iterator[Text]:

@@ -13,6 +13,7 @@ Kind = Literal["visit", "dwell", "crossing", "camera"]
 Topic = Annotated[str, Field(pattern=r"^[\w-]+(/[\w-]+)*$", max_length=200)]
 
 _SCHEMES = {"webhook": ("http", "https"), "mqtt": ("mqtt", "mqtts")}
+_USUAL_PORTS = {"http": 80, "https": 443, "mqtt": 1883, "mqtts": 8883}
 _OWN_KEYS = {
     "webhook": {"secret", "headers", "attach_snapshot"},
     "mqtt": {"username", "password", "topic", "discovery", "discovery_prefix"},
@@ -58,6 +59,27 @@ class Receiver(Section):
         """Scheme, host and port: all of the address that may be shown."""
         parts = urlsplit(self.address)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+    @property
+    def destination(self) -> tuple[str, str, str, str | None]:
+        """The address without its login, and the topic. Entries that agree in it share a queue."""
+        scheme, _, rest = self.address.partition("://")
+        host, slash, path = rest.partition("/")
+        return scheme, host.rpartition("@")[2], slash + path, self.topic
+
+    @property
+    def uses_tls(self) -> bool:
+        return urlsplit(self.address).scheme.endswith("s")
+
+    @property
+    def host_and_port(self) -> tuple[str, int]:
+        parts = urlsplit(self.address)
+        return parts.hostname or "", parts.port or _USUAL_PORTS[parts.scheme]
+
+    def settings_unlike(self, other: "Receiver") -> list[str]:
+        """Returns the keys, filters apart, that this entry gives and the other has otherwise."""
+        given = self.model_fields_set & set().union(*_OWN_KEYS.values())
+        return sorted(key for key in given if getattr(self, key) != getattr(other, key))
 
     @model_validator(mode="after")
     def _one_address(self) -> Self:

@@ -121,6 +121,17 @@ class Topology(Section):
             _require(receiver.zones, places, "zone or line", "notify", number, "zones")
         return self
 
+    @model_validator(mode="after")
+    def _receivers_agree(self) -> Self:
+        """Entries with one address share a connection, which has the last one's settings."""
+        last = {receiver.destination: number for number, receiver in enumerate(self.notify)}
+        for number, receiver in enumerate(self.notify):
+            other = last[receiver.destination]
+            if keys := receiver.settings_unlike(self.notify[other]):
+                cause = f"differs in notify[{other}], which has the same address. Make them alike"
+                raise Conflict(cause, "notify", number, keys[0])
+        return self
+
     @property
     def pools(self) -> dict[str, Pool]:
         """Every pool that runs: the detectors, and the segmentation if it is used."""

@@ -113,15 +113,17 @@ class SiteEvents:
         async with self._switching:
             await self._flush_if_quick()  # Events from before go by the switches from before.
             switches = replace(self.switches(camera), **changes)
-            await self.archive.write(lambda store: store.set_switches(camera, switches))
+            dropped = await self.archive.write(lambda store: store.set_switches(camera, switches))
             self.archive.switches[camera] = switches
+        if not switches.notify:
+            self._notifier.on_notify_off(camera, dropped)
         self._notifier.refresh(camera)
         return switches
 
     async def delete(self, event: Stored) -> None:
-        """Removes an event for good, with its picture in Home Assistant's next update."""
+        """Removes an event for good, with its picture in Home Assistant."""
         await self.archive.write(lambda store: store.delete(event["id"]))
-        self._notifier.cameras[event["camera"]].snapshot = b""
+        self._notifier.on_event_deleted(event["camera"], event["id"])
 
     async def _flush_if_quick(self) -> None:
         with suppress(TimeoutError):

@@ -19,7 +19,6 @@ class CameraState:
     people: int = 0
     zones: dict[str, int] = field(default_factory=dict)
     switches: Switches = field(default_factory=Switches)
-    snapshot: bytes = b""
     _recent: deque[tuple[float, int]] = field(default_factory=deque)
 
     def observe(self, records: Sequence[Record], zones: dict[str, int]) -> bool:

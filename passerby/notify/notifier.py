@@ -8,11 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import structlog
+
 from passerby.config.events import Receiver
 from passerby.config.topology import Topology
 from passerby.messages.events import Event
 from passerby.notify.camera_state import CameraState
-from passerby.notify.outbox import Channel, Sender, receiver_key, wants
+from passerby.notify.failures import problem
+from passerby.notify.outbox import Channel, Sender, wants
+from passerby.notify.queues import pass_on_queues, receiver_key
 from passerby.storage.archive import Archive
 from passerby.storage.store import Switches
 from passerby.tasks import Notices, keep_running
@@ -23,6 +27,8 @@ if TYPE_CHECKING:
 DRAIN_S = 2.5
 """How long a stopping site waits for receivers that are working. The rest stays in the outbox."""
 
+log = structlog.get_logger()
+
 
 @dataclass
 class _Route:
@@ -30,6 +36,10 @@ class _Route:
     sender: Sender
     mqtt: "Mqtt | None"
     tasks: list[asyncio.Task[None]]
+
+    @property
+    def failure(self) -> str | None:
+        return (self.mqtt and self.mqtt.problem) or self.sender.problem
 
 
 class Notifier:
@@ -42,18 +52,27 @@ class Notifier:
         self._filters: list[tuple[str, Receiver]] = []
         self._sent: dict[str, dict[str, None]] = {}
         """What each receiver has had. It outlasts an edit of the receiver."""
+        self._numbers: dict[str, int] = {}
+        """Where each receiver stands under `notify`."""
+        self._shown: dict[str, str] = {}
+        """By camera: the event whose snapshot was published last."""
+        self._sorting: asyncio.Task[None] | None = None
         self._site = ""
 
     @property
     def problems(self) -> list[str]:
-        found = ((r.mqtt and r.mqtt.problem) or r.sender.problem for r in self._routes.values())
-        return [problem for problem in found if problem]
+        return [
+            f"{problem(self._numbers[key], route.receiver, failure)} Its events wait in the outbox."
+            for key, route in self._routes.items()
+            if (failure := route.failure)
+        ]
 
     async def take_up(self, topology: Topology) -> None:
         """Entries with one address share a connection and a queue, and their filters add up."""
         for camera in self._archive.switches:
             self.refresh(camera)
         self._filters = [(receiver_key(receiver), receiver) for receiver in topology.notify]
+        self._numbers |= {key: number for number, (key, _) in enumerate(self._filters)}
         wanted = dict(self._filters)
         for key, route in list(self._routes.items()):
             if wanted.get(key) != route.receiver or topology.name != self._site:
@@ -62,6 +81,11 @@ class Notifier:
                 route.mqtt.apply(topology)
         self._site = topology.name
         self._sent = {key: sent for key, sent in self._sent.items() if key in wanted}
+        self._numbers = {key: self._numbers[key] for key in wanted}
+        if self._sorting:
+            self._sorting.cancel()
+        # This reaches the store before any new sender does, so a queue keeps its order.
+        self._sorting = keep_running(self._sort_outbox, self._notices)
         for key, receiver in wanted.items():
             if key not in self._routes:
                 self._routes[key] = self._begin(receiver, topology)
@@ -70,10 +94,12 @@ class Notifier:
         routes, self._routes = self._routes.values(), {}
         with suppress(TimeoutError):
             async with asyncio.timeout(DRAIN_S):
-                working = [route.sender for route in routes if not route.sender.problem]
+                working = [route.sender for route in routes if not route.failure]
                 await asyncio.gather(*(s.send_from_memory(time.monotonic()) for s in working))
                 for sender in working:
                     await sender.idle.wait()
+        if self._sorting:
+            self._sorting.cancel()
         await asyncio.gather(*map(_end, routes))
 
     def audience(self, event: Event) -> set[str]:
@@ -85,10 +111,21 @@ class Notifier:
         for route in self._routes.values():
             route.sender.wake(events)
 
-    def on_snapshot_stored(self, camera: str, picture: bytes) -> None:
-        self.cameras[camera].snapshot = picture
-        self.refresh(camera)
+    def on_snapshot_stored(self, camera: str, event: str, picture: bytes) -> None:
+        self._shown[camera] = event
+        self._show(camera, picture)
         self.on_events_stored(())
+
+    def on_event_deleted(self, camera: str, event: str) -> None:
+        """Takes the event's snapshot from Home Assistant, if that is the one which it shows."""
+        if self._shown.get(camera) == event:
+            self._show(camera, b"")
+
+    def on_notify_off(self, camera: str, dropped: int) -> None:
+        if dropped:
+            log.info("notify is off, so queued events were dropped", camera=camera, count=dropped)
+        for route in self._routes.values():
+            route.sender.forget(camera)
 
     def refresh(self, camera: str) -> None:
         """Publishes a change in a camera's state or switches."""
@@ -96,6 +133,23 @@ class Notifier:
         for route in self._routes.values():
             if route.mqtt:
                 route.mqtt.refresh([camera])
+
+    def _show(self, camera: str, picture: bytes) -> None:
+        for route in self._routes.values():
+            if route.mqtt:
+                route.mqtt.show(camera, picture)
+
+    async def _sort_outbox(self) -> None:
+        """Brings the outbox into line with the receivers as they now are."""
+        receivers = dict(self._filters)
+        if left := await self._archive.writer.insist(
+            lambda store: pass_on_queues(store, receivers, self.audience)
+        ):
+            self._notices.add(
+                f"notify: {left} events were waiting for a receiver that has been removed. "
+                "They are sent only if its address is put back."
+            )
+        self.on_events_stored(())
 
     def _begin(self, receiver: Receiver, topology: Topology) -> _Route:
         channel: Channel

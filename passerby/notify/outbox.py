@@ -1,7 +1,6 @@
 """Delivers one receiver's queued events, at least once each, however long it is away."""
 
 import asyncio
-import hashlib
 import math
 import sqlite3
 import time
@@ -15,6 +14,8 @@ import structlog
 
 from passerby.config.events import Receiver
 from passerby.messages.events import MAX_HELD_EVENTS, Event
+from passerby.notify.failures import Refused, Undelivered
+from passerby.notify.queues import receiver_key
 from passerby.storage.archive import Archive
 from passerby.storage.queries import Stored, describe
 from passerby.storage.store import Audience, Store, as_row
@@ -29,14 +30,6 @@ SHORTEST_RETRY_S, LONGEST_RETRY_S = 0.25, 20.0
 log = structlog.get_logger()
 
 
-class Undelivered(Exception):
-    """The receiver is away. The text says why, and holds no secret."""
-
-
-class Refused(Undelivered):
-    """The receiver answered, and perhaps dislikes only this event."""
-
-
 @dataclass(frozen=True)
 class Notification:
     body: Stored
@@ -49,14 +42,6 @@ class Channel(Protocol):
 
     async def send(self, notification: Notification) -> None:
         """Returns once the receiver has it, or raises Undelivered."""
-
-
-def receiver_key(receiver: Receiver) -> str:
-    """Names a receiver's queue. It outlasts a new password or filter, but not a new address."""
-    scheme, _, rest = receiver.address.partition("://")
-    host, slash, path = rest.partition("/")
-    place = (scheme, host.rpartition("@")[2], slash + path, receiver.topic)
-    return hashlib.sha256(repr(place).encode()).hexdigest()[:16]
 
 
 def wants(receiver: Receiver, event: Event) -> bool:
@@ -93,6 +78,7 @@ class Sender:
     ) -> None:
         """`sent` has the ids of the latest events that the receiver has had."""
         self.problem: str | None = None
+        """Why the last event could not be sent."""
         self.idle = asyncio.Event()
         self._receiver, self._site, self._channel = receiver, site, channel
         self._writer, self._backlog, self._audience = archive.writer, archive.backlog, audience
@@ -115,12 +101,16 @@ class Sender:
         self.idle.clear()
         self._news.set()
 
+    def forget(self, camera: str) -> None:
+        """Drops its copies of a camera's events, which have been taken out of the outbox."""
+        self._queued = {key: held for key, held in self._queued.items() if held[0].camera != camera}
+
     async def send_outbox(self) -> None:
         while True:
             self._news.clear()
             row, snapshot = await self._in_store(self._next)
             if not row:
-                self.problem = None
+                self._down_since_s = self.problem = None
                 if not self._news.is_set():
                     self._queued.clear()
                     self.idle.set()
@@ -174,7 +164,7 @@ class Sender:
                     _bound(self._sent)
         except Undelivered as error:
             self._failed_s = time.time()
-            self.problem = f"notify: {self._receiver.label} {error}. Its events wait in the outbox."
+            self.problem = str(error)
             if self._down_since_s is None:
                 self._down_since_s = time.monotonic()
                 log.warning("cannot notify", receiver=self._receiver.label, reason=str(error))

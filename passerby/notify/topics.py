@@ -28,17 +28,20 @@ class Topics:
         self.availability = f"{self.root}/availability"
         self.events = f"{self.root}/events"
         self.commands = f"{self.root}/+/+/set"
-        self.birth = f"{receiver.discovery_prefix}/status"
+        self.home_assistant = f"{receiver.discovery_prefix}/status"
         self.announced = f"{receiver.discovery_prefix}/+/{slug(self.root)}/+/config"
         self._site, self._receiver = site, receiver
 
     def camera(self, name: str) -> str:
         return f"{self.root}/{slug(name)}"
 
-    def state(self, name: str, zones: Iterable[str], now: CameraState) -> dict[str, str | bytes]:
+    def snapshot(self, name: str) -> str:
+        return f"{self.camera(name)}/snapshot"
+
+    def state(self, name: str, zones: Iterable[str], now: CameraState) -> dict[str, str]:
         """Returns every topic that describes one camera, with its payload."""
         base = self.camera(name)
-        payloads: dict[str, str | bytes] = {}
+        payloads: dict[str, str] = {}
         counts = {f"{base}/zones/{slug(zone)}": now.zones.get(zone, 0) for zone in zones}
         for topic, count in {base: now.people, **counts}.items():
             payloads[f"{topic}/count"] = str(count) if now.known else UNKNOWN
@@ -48,7 +51,6 @@ class Topics:
             f"{base}/state": now.state,
             f"{base}/pause": _on_off(now.switches.paused),
             f"{base}/notify": _on_off(now.switches.notify),
-            **({f"{base}/snapshot": now.snapshot} if now.snapshot else {}),
         }
 
     def announcements(self, name: str, zones: Iterable[str]) -> dict[str, str]:
@@ -60,7 +62,7 @@ class Topics:
         seeing = [{"topic": self.availability}, {"topic": f"{base}/availability"}]
         entities: list[tuple[str, str, str, dict[str, Any]]] = [
             ("sensor", f"{base}/state", "State", {"entity_category": "diagnostic"}),
-            ("image", f"{base}/snapshot", "Last person", {"content_type": "image/jpeg"}),
+            ("image", self.snapshot(name), "Last person", {"content_type": "image/jpeg"}),
             ("switch", f"{base}/pause", "Pause", {"command_topic": f"{base}/pause/set"}),
             ("switch", f"{base}/notify", "Notify", {"command_topic": f"{base}/notify/set"}),
         ]

@@ -4,7 +4,6 @@ import asyncio
 import binascii
 import hmac
 import json
-import os
 import secrets
 import time
 from base64 import b64decode, b64encode
@@ -13,12 +12,11 @@ from contextlib import suppress
 import aiohttp
 
 from passerby.config.events import Receiver
-from passerby.notify.outbox import Notification, Refused, Undelivered
+from passerby.notify.failures import from_error, from_status
+from passerby.notify.outbox import Notification
 from passerby.storage.folder import Folder
 
 TIMEOUT_S = 10.0
-AWAY = frozenset({408, 429, 502, 503, 504})
-"""Statuses that speak of the receiver and not of the event, so the queue keeps its order."""
 
 
 def sign(secret: str, event: str, timestamp: str, body: bytes) -> str:
@@ -63,21 +61,12 @@ class Webhook:
             "webhook-timestamp": now,
             "webhook-signature": sign(secret, event, now, body),
         }
-        # aiohttp's own messages repeat the address, whose path is often the secret.
         try:
             async with session.post(
                 self._receiver.address, data=body, headers=headers, allow_redirects=False
             ) as reply:
                 status = reply.status
-        except TimeoutError:
-            raise Undelivered(f"did not answer in {TIMEOUT_S:g} s") from None
-        except aiohttp.ClientSSLError:
-            raise Undelivered("has a certificate that cannot be trusted") from None
-        except aiohttp.ClientConnectorDNSError:
-            raise Undelivered("has a name that cannot be found") from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            number = getattr(error, "errno", None)
-            cause = os.strerror(number) if number else type(error).__name__
-            raise Undelivered(f"cannot be reached ({cause})") from None
+            raise from_error(error, self._receiver) from None
         if not 200 <= status < 300:
-            raise (Undelivered if status in AWAY else Refused)(f"answered {status}")
+            raise from_status(status)

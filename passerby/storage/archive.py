@@ -40,7 +40,7 @@ class Listener(Protocol):
 
     def on_events_stored(self, events: Sequence[Event]) -> None: ...
 
-    def on_snapshot_stored(self, camera: str, picture: bytes) -> None: ...
+    def on_snapshot_stored(self, camera: str, event: str, picture: bytes) -> None: ...
 
 
 class Archive:
@@ -215,7 +215,7 @@ class Archive:
             if row := await self.writer.run(partial(Store.add_media, media=media)):
                 self.backlog.media.pop(media, None)
                 if media.kind == "snapshot" and row["kind"] != "camera":
-                    self._listener.on_snapshot_stored(row["camera"], media.data)
+                    self._listener.on_snapshot_stored(row["camera"], row["id"], media.data)
 
     def _note(self, error: DiskError) -> None:
         if not self.failure:

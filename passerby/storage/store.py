@@ -74,6 +74,7 @@ class Store:
         with self.db:
             closing = "UPDATE events SET closed = 1 WHERE NOT closed AND seen_ms < ?"
             self.db.execute(closing, (started_s * 1000,))
+            self._drop_unwanted_notifications()  # Version 0.1.0 left them in the outbox.
 
     def close(self) -> None:
         self.db.close()
@@ -179,13 +180,15 @@ class Store:
         with self.db:
             self.db.execute(f"DELETE FROM heat WHERE {where}", (camera, recording))
 
-    def set_switches(self, camera: str, switches: Switches) -> None:
+    def set_switches(self, camera: str, switches: Switches) -> int:
+        """Turning `notify` off takes the camera's events out of the outbox. Returns how many."""
         with self.db:
             self.db.execute(
                 "INSERT INTO cameras (camera, paused, notify) VALUES (?, ?, ?) ON CONFLICT (camera)"
                 " DO UPDATE SET paused = excluded.paused, notify = excluded.notify",
                 (camera, switches.paused, switches.notify),
             )
+            return self._drop_unwanted_notifications()
 
     def set_last_tracks(self, tracks: Mapping[str, int]) -> None:
         with self.db:
@@ -199,6 +202,12 @@ class Store:
         found = self.db.execute("SELECT * FROM events WHERE id = ?", (event,))
         row: sqlite3.Row | None = found.fetchone()
         return row
+
+    def _drop_unwanted_notifications(self) -> int:
+        return self.db.execute(
+            "DELETE FROM outbox WHERE (SELECT NOT notify FROM events JOIN cameras USING (camera)"
+            " WHERE events.seq = outbox.seq)"
+        ).rowcount
 
     def _remove_files(self, rows: Sequence[sqlite3.Row], kind: MediaKind) -> None:
         for row in rows:

@@ -138,6 +138,10 @@ def test_a_token_with_an_emptied_list_sees_no_camera(load):
             f"viewer: {{tokens: {{guest: {{token: {'x' * 16}, cameras: [Door]}}}}}}",
             "4: viewer.tokens.guest.cameras: there is no camera called `Door`. Did you mean `door`",
         ),
+        (
+            "notify: [{webhook: 'http://localhost', secret: a}, {webhook: 'http://localhost'}]",
+            "4: notify[0].secret: differs in notify[1], which has the same address",
+        ),
         ("time_zone: Madrid", "4: time_zone: is not a time zone"),
         ("detectors: {segmentation: {model: hog}}", "4: detectors.segmentation: that name belongs"),
         ("detectors: {a: {model: hog, when: doubt}}", "4: detectors: none has `when: always`"),

@@ -10,7 +10,7 @@ import pytest
 from passerby.messages.events import Media
 from passerby.messages.status import CameraStatus, SiteStatus
 from passerby.notify.topics import slug
-from tests.events.scripted import event, events_of, hand_in, person, record, site, until
+from tests.events.scripted import event, events_of, hand_in, person, record, site, stored, until
 from tests.video.servers import free_port
 
 
@@ -53,6 +53,12 @@ class Broker:
     async def shows(self, **payloads):
         wanted = {f"passerby/{topic.replace('_', '/')}": text for topic, text in payloads.items()}
         await until(lambda: wanted.items() <= self.latest.items())
+
+    def payloads(self, topic):
+        return [text for heard, text in self.heard if heard == f"passerby/{topic}"]
+
+    def events(self):
+        return [(body["id"], body["late"]) for body in map(json.loads, self.payloads("events"))]
 
     def entities(self):
         found = self.latest.items()
@@ -156,6 +162,79 @@ async def test_no_event_is_lost_while_the_broker_is_down(folder, broker, tmp_pat
         await until(lambda: events[-1].id in broker.latest.get("passerby/events", ""))
     bodies = [json.loads(text) for topic, text in broker.heard if topic == "passerby/events"]
     assert {body["id"]: body["late"] for body in bodies} == {added.id: True for added in events}
+
+
+async def tell(broker, client, status, pause):
+    """Speaks as Home Assistant, and returns once the site has obeyed a later message."""
+    await client.publish("homeassistant/status", status, qos=1)
+    await client.publish("passerby/door/pause/set", pause, qos=1)
+    await broker.shows(door_pause=pause)
+
+
+@pytest.mark.parametrize("retained", [False, True])
+async def test_events_wait_while_home_assistant_is_offline(folder, broker, retained):
+    await broker.up()
+    client = await broker.listen()
+    events = [event(second, "camera") for second in range(3)]
+    if retained:
+        await client.publish("homeassistant/status", "offline", qos=1, retain=True)
+    async with events_of(folder, notify=broker.notify) as hub:
+        await broker.shows(availability="online")
+        await tell(broker, client, "" if retained else "offline", "ON")
+        await hand_in(hub, events)
+        await until(lambda: hub.problems or broker.events())
+        assert not broker.events()
+        assert "Home Assistant is offline. Start it" in hub.problems[0]
+        await client.publish("homeassistant/status", "online")
+        await until(lambda: len(broker.events()) >= 3 and not hub.problems)
+    assert broker.events() == [(added.id, True) for added in events]
+
+
+async def test_without_discovery_home_assistants_absence_holds_nothing_back(folder, broker):
+    await broker.up()
+    client = await broker.listen()
+    async with events_of(folder, notify=[broker.notify[0] | {"discovery": False}]) as hub:
+        await broker.shows(availability="online")
+        await tell(broker, client, "offline", "ON")
+        await hand_in(hub, [event(0, "camera")])
+        await until(broker.events)
+
+
+@pytest.mark.parametrize("was_listening", [False, True])
+async def test_a_backlog_is_repeated_only_if_it_went_out_before_home_assistant_was_back(
+    folder, broker, was_listening
+):
+    async with events_of(folder, notify=broker.notify) as hub:
+        await hand_in(hub, [fault := event(0, "camera")])
+    await broker.up()
+    client = await broker.listen()
+    async with events_of(folder, notify=broker.notify) as hub:
+        await until(broker.events)
+        await hand_in(hub, [event(1, "camera")])
+        await until(lambda: len(broker.events()) == 2)
+        broker.heard.clear()
+        if was_listening:
+            await client.publish("homeassistant/status", "offline", qos=1)
+        await tell(broker, client, "online", "ON")
+        await tell(broker, client, "online", "OFF")
+    assert broker.events() == ([] if was_listening else [(fault.id, True)])
+
+
+async def test_a_snapshot_is_published_once_and_withdrawn_only_with_its_own_event(folder, broker):
+    await broker.up()
+    client = await broker.listen()
+    async with events_of(folder, notify=broker.notify) as hub:
+        for second in range(2):
+            visit = event(second)
+            await hand_in(hub, [visit, Media(visit.id, "snapshot", b"%d" % second, 1)])
+            await broker.shows(door_snapshot=str(second))
+        older, shown = stored(folder)
+        await hub.delete(older)
+        await tell(broker, client, "online", "ON")
+        await tell(broker, client, "online", "OFF")
+        assert broker.payloads("door/snapshot") == ["0", "1"]
+        await hub.delete(shown)
+        await broker.shows(door_snapshot="")
 
 
 async def test_a_site_that_vanishes_leaves_its_will(folder, broker, monkeypatch):

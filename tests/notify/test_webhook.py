@@ -1,7 +1,9 @@
 import asyncio
 import hmac
 import json
+import re
 from base64 import b64decode, b64encode
+from contextlib import AsyncExitStack
 from dataclasses import replace
 
 import pytest
@@ -134,6 +136,96 @@ async def test_an_event_that_is_refused_holds_up_no_other_and_is_not_lost(folder
         await until(lambda: len(hook.taken) == 3)
         hook.answer = lambda _: asyncio.sleep(0, 204)
         await until(lambda: disliked.id in hook.ids)
+
+
+@pytest.mark.parametrize("restart", [False, True])
+async def test_a_corrected_address_gets_the_backlog_and_no_other_receiver_does(
+    folder, hooks, restart
+):
+    hook, other = [await each.up() for each in hooks]
+    events = [event(second) for second in range(4)]
+    corrected = [{"webhook": other.url}, {"webhook": hook.url}]
+    async with AsyncExitStack() as running:
+        mistyped = events_of(folder, notify=[{"webhook": f"{hook.url}-mistyped"}])
+        hub = await running.enter_async_context(mistyped)
+        await hand_in(hub, pictured(*events[:3]))
+        await until(lambda: hub.problems)
+        if restart:
+            await running.aclose()
+            hub = await running.enter_async_context(events_of(folder, notify=corrected))
+        else:
+            await hub.take_up(site(folder, notify=corrected))
+        await hand_in(hub, pictured(events[3]))
+        await until(lambda: events[3].id in hook.ids and other.ids)
+        assert not hub.problems
+    assert (hook.ids, other.ids) == ([added.id for added in events], [events[3].id])
+    assert [body["late"] for body in hook.taken] == [True, True, True, False]
+    assert "secret-path" not in (folder / "receivers.json").read_text()
+
+
+async def test_a_removed_receivers_backlog_is_counted_and_goes_to_nobody_else(folder, hooks):
+    dead, hook = hooks[0], await hooks[1].up()
+    both = [{"webhook": dead.url}, {"webhook": hook.url}]
+    async with events_of(folder, notify=both) as hub:
+        await hand_in(hub, pictured(first := event(0)))
+        await until(lambda: hook.ids)
+    async with events_of(folder, notify=both[1:]) as hub:
+        await until(lambda: "1 events were waiting" in "".join(hub.problems))
+        await hand_in(hub, pictured(second := event(1)))
+        await until(lambda: second.id in hook.ids)
+        await dead.up()
+        await hub.take_up(site(folder, notify=both))
+        await until(lambda: dead.ids == [first.id])
+    assert hook.ids == [first.id, second.id]
+
+
+async def test_a_successor_gets_only_the_backlog_that_its_filters_let_through(folder, hooks):
+    dead, hook = hooks[0], await hooks[1].up()
+    async with events_of(folder, notify=[{"webhook": dead.url}]) as hub:
+        await hand_in(hub, pictured(event(0), wanted := event(1, zones=("porch",))))
+        await hub.take_up(site(folder, notify=[{"webhook": hook.url, "zones": "porch"}]))
+        await until(lambda: hook.ids)
+    assert hook.ids == [wanted.id]
+
+
+async def test_turning_notify_off_drops_that_cameras_queued_events_for_good(folder, hook):
+    await hook.down()
+    async with events_of(folder, notify=[{"webhook": hook.url}]) as hub:
+        await hand_in(hub, pictured(event(0), other := event(1, camera="yard")))
+        await until(lambda: hub.problems)
+        await hub.switch("door", notify=False)
+        await hub.switch("door", notify=True)
+        await hook.up()
+        await until(lambda: other.id in hook.ids)
+    assert hook.ids == [other.id]
+
+
+@pytest.mark.parametrize(
+    ("address", "status", "words"),
+    [
+        ("https://127.0.0.1:{port}/secret-path", 0, "does not speak TLS. .* write http://"),
+        ("http://127.0.0.1:{closed}/secret-path", 0, r"\(Connection refused\). Check the address"),
+        ("http://127.0.0.1:{port}/secret-path/x", 0, "answered 404. Check the address's path"),
+        ("http://127.0.0.1:{port}/secret-path", 401, "answered 401. Check `headers`"),
+        ("http://127.0.0.1:{port}/secret-path", 308, "answered 308. Redirects are not followed"),
+        ("mqtt://127.0.0.1:{closed}", 0, r"\(Connection refused\). Check the address"),
+        ("mqtts://127.0.0.1:{port}", 0, "does not speak TLS. .* write mqtt://"),
+    ],
+)
+async def test_a_failure_names_its_entry_its_cause_and_the_next_step(
+    folder, hook, address, status, words
+):
+    hook.answer = lambda _: asyncio.sleep(0, status)
+    address = address.format(port=hook.port, closed=free_port())
+    quiet = {"webhook": f"{hook.url}?quiet", "kinds": "dwell"}
+    notify = [quiet, {"mqtt" if address.startswith("mqtt") else "webhook": address}]
+    async with events_of(folder, notify=notify) as hub:
+        await hand_in(hub, pictured(event()))
+        await until(lambda: hub.problems)
+        assert re.match(rf"notify\[1\]: \w+://127.0.0.1:\d+ .*{words}", hub.problems[0])
+        assert "secret-path" not in hub.problems[0]
+        await hub.take_up(site(folder, notify=notify[::-1]))
+        assert hub.problems[0].startswith("notify[0]: ")
 
 
 async def test_filters_the_notify_switch_and_detect_hold_events_back(folder, hook):
