@@ -77,9 +77,18 @@ def run(
     detach: Annotated[bool, Option("--detach", help="Go on in the background.")] = False,
 ) -> None:
     """Watch cameras live, with the viewer. Files play at their own pace."""
+    from actors import launcher
     from passerby.commands.run import run
 
-    run(sources or (), out=out, port=port, duration_s=duration, address=address, detach=detach)
+    run(
+        launcher,
+        sources or (),
+        out=out,
+        port=port,
+        duration_s=duration,
+        address=address,
+        detach=detach,
+    )
 
 
 @app.command()
@@ -89,17 +98,19 @@ def status(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show how a running site's cameras, pools and nodes are doing."""
+    from actors import launcher
     from passerby.commands.status import status
 
-    status(site, address=address, as_json=as_json)
+    status(launcher, site, address=address, as_json=as_json)
 
 
 @app.command()
 def stop(site: Site = None, address: Address = None) -> None:
     """End a running site."""
+    from actors import launcher
     from passerby.commands.stop import stop
 
-    stop(site, address=address)
+    stop(launcher, site, address=address)
 
 
 @app.command(context_settings={"ignore_unknown_options": True})
@@ -108,9 +119,10 @@ def node(options: Annotated[list[str], Argument(metavar="RAY_START_OPTION...")])
 
     Give --head for the head, or --address HEAD:6379 for a worker.
     """
+    from actors import launcher
     from passerby.commands.node import node
 
-    node(options)
+    node(launcher, options)
 
 
 @app.command()
@@ -136,9 +148,11 @@ def detect(
 
     It runs as fast as possible, and gives the same result each time.
     """
+    from actors import launcher
     from passerby.commands.detect import detect
 
     detect(
+        launcher,
         sources,
         out,
         min_score=min_score,

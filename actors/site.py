@@ -1,8 +1,7 @@
 """A command's hold on a site: starts it, follows it, and takes it down."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import ray
 import structlog
@@ -90,6 +89,9 @@ class SiteHandle:
             raise PasserbyError("The site has ended, as Ray has stopped on its head. Run it again.")
         return True
 
+    def status(self) -> SiteStatus:
+        return status()
+
     def stop(self) -> None:
         with suppress(ValueError):
             if self._is_replaced():
@@ -99,15 +101,6 @@ class SiteHandle:
     def _is_replaced(self) -> bool:
         """Whether a later command's site has this name. Raises ValueError if none has."""
         return bool(ray.get_actor(calls.SUPERVISOR) != self._supervisor)
-
-
-@contextmanager
-def running(plan: Plan) -> Iterator[SiteHandle]:
-    site = SiteHandle(plan)
-    try:
-        yield site
-    finally:
-        site.stop()
 
 
 def namespaces() -> set[str]:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, suppress
@@ -12,9 +11,10 @@ from typing import Any
 import psutil
 
 from actors.runtime import isolation
-from actors.runtime.scratch import scratch_folder
 from passerby import logs
 from passerby.errors import PasserbyError
+from passerby.scratch import scratch_folder
+from passerby.signals import ignore_signals, interrupt_once
 
 OBJECT_STORE_BYTES = 256 << 20  # only clips and large looks pass through it
 
@@ -32,25 +32,8 @@ def ray_runtime(namespace: str, address: str | None = None) -> Iterator[None]:
             interrupt_once()  # Ray installs a handler of its own
             yield
         finally:
-            _ignore_signals()
+            ignore_signals()
             _disconnect(before)
-
-
-def interrupt_once() -> None:
-    """The first signal interrupts the command. Later ones must not cut its clean-up short."""
-
-    def interrupt(*_: object) -> None:
-        _ignore_signals()
-        raise KeyboardInterrupt
-
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, interrupt)
-
-
-def _ignore_signals() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
 
 
 def _connect(home: Path, namespace: str, address: str | None) -> None:

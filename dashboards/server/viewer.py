@@ -1,7 +1,6 @@
 """The site's web server."""
 
 import errno
-import ssl
 from collections.abc import Sequence
 
 from aiohttp import web
@@ -16,7 +15,6 @@ from dashboards.server.site import Site
 from dashboards.server.snapshots import Snapshots
 from dashboards.server.status_api import StatusApi, healthz
 from dashboards.server.tokens import Tokens
-from passerby.config.viewer import Tls
 from passerby.errors import InputError
 from passerby.messages.packets import Packet
 from passerby.messages.records import Record
@@ -56,7 +54,7 @@ class Viewer:
     async def start(self) -> str:
         """Starts listening, and returns the base URL, which has no closing slash."""
         host, port, tls = self._settings.host, self._settings.port, self._settings.tls
-        context = _tls_context(tls) if tls else None
+        context = tls.context() if tls else None
         await self._runner.setup()
         try:
             await web.TCPSite(self._runner, host, port, ssl_context=context).start()
@@ -94,18 +92,6 @@ class Viewer:
         under_prefix = web.Application()
         under_prefix.add_routes(routes)
         self.app.add_subapp(prefix, under_prefix)
-
-
-def _tls_context(tls: Tls) -> ssl.SSLContext:
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    try:
-        context.load_cert_chain(tls.certificate, tls.key, password="")
-    except OSError as error:
-        raise InputError(
-            f"viewer.tls: cannot use {tls.certificate} with {tls.key} ({error.strerror}). "
-            "Give a PEM certificate and its unencrypted key."
-        ) from None
-    return context
 
 
 def _cannot_listen(host: str, port: int, error: OSError) -> str:

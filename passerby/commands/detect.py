@@ -9,9 +9,8 @@ from typing import Literal
 from rich import progress as bars
 from rich.console import Console
 
-from actors.runtime.scratch import scratch_folder
-from actors.runtime.session import ray_runtime
 from passerby.commands.detecting import MOT_MIN_SCORE, expected_frames, summary, with_options
+from passerby.commands.launcher import Launcher
 from passerby.commands.preparing import writable
 from passerby.config.loading import topology_for, topology_path
 from passerby.errors import InputError
@@ -19,9 +18,11 @@ from passerby.experts.store import with_model_files
 from passerby.logs import configure_logs
 from passerby.messages.mode import REPLAY
 from passerby.messages.plan import Output, Plan
+from passerby.scratch import scratch_folder
 
 
 def detect(
+    launcher: Launcher,
     arguments: Sequence[str],
     out: Path,
     *,
@@ -51,7 +52,7 @@ def detect(
         # The summary and the drawing need tracks and cameras, whatever the format of --out.
         shown = Output(scratch / "records.jsonl", "jsonl", None if format == "mot" else min_score)
         plan = Plan(topology, (Output(out, format, min_score), shown), REPLAY)
-        warnings = _replay(plan, total, console)
+        warnings = _replay(launcher, plan, total, console)
         if annotate:
             from passerby.commands.annotating import annotate_video
 
@@ -61,7 +62,7 @@ def detect(
         console.print(summary(shown.path, time.monotonic() - started_s, out))
 
 
-def _replay(plan: Plan, total: int | None, console: Console) -> tuple[str, ...]:
+def _replay(launcher: Launcher, plan: Plan, total: int | None, console: Console) -> tuple[str, ...]:
     columns = (*bars.Progress.get_default_columns(), bars.MofNCompleteColumn())
     bar = bars.Progress(
         *columns,
@@ -73,15 +74,12 @@ def _replay(plan: Plan, total: int | None, console: Console) -> tuple[str, ...]:
     with bar:
         task = bar.add_task("Starting", total=total)
         bar.refresh()
-        with ray_runtime(f"passerby/detect/{secrets.token_hex(4)}"):
-            from actors.site import running  # Ray may be imported only now
-
-            with running(plan) as site:
-                while progress := site.progress(0.5):
-                    if progress.failure:
-                        raise progress.failure
-                    if progress.finished:
-                        return progress.warnings
-                    stage = "Detecting" if progress.ready else "Starting"
-                    bar.update(task, completed=progress.records, description=stage, refresh=True)
+        with launcher.running(plan, f"passerby/detect/{secrets.token_hex(4)}") as site:
+            while progress := site.progress(0.5):
+                if progress.failure:
+                    raise progress.failure
+                if progress.finished:
+                    return progress.warnings
+                stage = "Detecting" if progress.ready else "Starting"
+                bar.update(task, completed=progress.records, description=stage, refresh=True)
     return ()

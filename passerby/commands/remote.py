@@ -4,7 +4,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from actors.runtime.session import ray_runtime
+from passerby.commands.launcher import Cluster, Launcher
 from passerby.config.loading import load_topology, topology_path
 from passerby.errors import InputError, PasserbyError
 
@@ -28,15 +28,14 @@ def require_reachable(address: str) -> None:
 
 
 @contextmanager
-def site_on(address: str, wanted: str | None) -> Iterator[str]:
+def site_on(launcher: Launcher, address: str, wanted: str | None) -> Iterator[tuple[Cluster, str]]:
     """Connects, and gives the namespace of the site with that name or topology, or the only one."""
     if wanted and (path := topology_path([wanted])):
         wanted = load_topology(path).name
     require_reachable(address)
-    with ray_runtime("passerby/visitor", address):
-        from actors.site import namespaces  # Ray may be imported only now
-
-        names = sorted(n.removeprefix(NAMESPACE) for n in namespaces() if n.startswith(NAMESPACE))
+    with launcher.connected(address) as cluster:
+        sites = [name for name in cluster.namespaces() if name.startswith(NAMESPACE)]
+        names = sorted(name.removeprefix(NAMESPACE) for name in sites)
         if not names:
             raise PasserbyError("No site is running on this cluster.")
         if wanted is None and len(names) > 1:
@@ -45,4 +44,4 @@ def site_on(address: str, wanted: str | None) -> Iterator[str]:
             raise PasserbyError(
                 f"{wanted}: no such site is running. These are: {', '.join(names)}."
             )
-        yield NAMESPACE + (wanted or names[0])
+        yield cluster, NAMESPACE + (wanted or names[0])

@@ -6,18 +6,16 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import structlog
 
-from actors.runtime.session import interrupt_once, ray_runtime
 from passerby.commands import detaching
 from passerby.commands.control import ControlSocket
-from passerby.commands.node import has_autoscaler
+from passerby.commands.launcher import Launcher, StartedSite
 from passerby.commands.preparing import writable
 from passerby.commands.remote import NAMESPACE, require_reachable
 from passerby.commands.state import site_file, site_token
@@ -27,10 +25,8 @@ from passerby.errors import PasserbyError
 from passerby.experts.store import with_model_files
 from passerby.logs import configure_logs
 from passerby.messages.plan import Output, Plan
+from passerby.signals import interrupt_once
 from passerby.storage.store import data_dir_for
-
-if TYPE_CHECKING:
-    from actors.site import SiteHandle
 
 ATTEND_S = 2.0
 START_S = 900.0  # long enough for an autoscaler to set up a node
@@ -39,6 +35,7 @@ log = structlog.get_logger()
 
 
 def run(
+    launcher: Launcher,
     arguments: Sequence[str],
     *,
     out: Path | None = None,
@@ -63,10 +60,10 @@ def run(
         environment={k: value for k, value in os.environ.items() if not k.startswith("RAY_")},
         token=token,
         cluster=bool(address),
-        elastic=bool(address) and has_autoscaler(),
+        elastic=bool(address) and launcher.has_autoscaler(),
         detached=detach,
     )
-    serve = partial(_serve, plan, address, duration_s or math.inf)
+    serve = partial(_serve, launcher, plan, address, duration_s or math.inf)
     if detach:
         log_path = site_file("logs", topology.name, ".log")
         _announce(plan, token_path, detaching.detach(serve, log_path))
@@ -86,6 +83,7 @@ def _settled(topology: Topology, path: Path | None, port: int | None) -> Topolog
 
 
 def _serve(
+    launcher: Launcher,
     plan: Plan,
     address: str | None,
     duration_s: float,
@@ -94,12 +92,9 @@ def _serve(
     configure_logs()
     interrupt_once()
     control = ControlSocket(plan.topology.name, plan.topology_path)
-    with suppress(KeyboardInterrupt), control.open(), ExitStack() as stack:
-        stack.enter_context(ray_runtime(NAMESPACE + plan.topology.name, address))
-        from actors import site as sites  # Ray may be imported only now
-
-        site = stack.enter_context(sites.running(plan))
-        control.status = sites.status
+    running = launcher.running(plan, NAMESPACE + plan.topology.name, address)
+    with suppress(KeyboardInterrupt), control.open(), running as site:
+        control.status = site.status
         if not (url := _await_start(site)):
             return
         announce(url)
@@ -108,7 +103,7 @@ def _serve(
             time.sleep(min(left_s, ATTEND_S))
 
 
-def _await_start(site: "SiteHandle") -> str | None:
+def _await_start(site: StartedSite) -> str | None:
     """Returns the viewer's address; None if the site was stopped first."""
     deadline_s, told = time.monotonic() + START_S, set[str]()
     while not site.has_stopped(progress := site.progress(1)):

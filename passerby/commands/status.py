@@ -10,27 +10,32 @@ from rich.table import Table
 from rich.text import Text
 
 from passerby.commands.control import find_running
+from passerby.commands.launcher import Launcher
 
 _STYLES = {"live": "green", "starting": "yellow", "paused": "dim", "ended": "dim"}
 _WORDS = {"Camera", "State", "Decoder", "Node", "Pool", "Provider"}
 
 
-def status(site: str | None = None, *, address: str | None = None, as_json: bool = False) -> None:
+def status(
+    launcher: Launcher,
+    site: str | None = None,
+    *,
+    address: str | None = None,
+    as_json: bool = False,
+) -> None:
     """Prints what /api/status gives."""
-    found = _on_cluster(address, site) if address else find_running(site).status()
+    found = _on_cluster(launcher, address, site) if address else find_running(site).status()
     if as_json:
         print(json.dumps(found, indent=2))
     else:
         show(found, Console(highlight=False))
 
 
-def _on_cluster(address: str, site: str | None) -> dict[str, Any]:
+def _on_cluster(launcher: Launcher, address: str, site: str | None) -> dict[str, Any]:
     from passerby.commands.remote import site_on
 
-    with site_on(address, site) as namespace:
-        from actors import site as sites
-
-        return asdict(sites.status(namespace))
+    with site_on(launcher, address, site) as (cluster, namespace):
+        return asdict(cluster.status(namespace))
 
 
 def show(found: dict[str, Any], console: Console) -> None:

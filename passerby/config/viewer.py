@@ -1,6 +1,7 @@
 """The `viewer` section."""
 
 import re
+import ssl
 from ipaddress import ip_address
 from typing import Annotated, Self
 
@@ -14,6 +15,7 @@ from pydantic import (
 )
 
 from passerby.config.section import LocalPath, Name, Section
+from passerby.errors import InputError
 
 Port = Annotated[int, Field(ge=1, le=65535)]
 
@@ -58,6 +60,18 @@ class Tls(Section):
     """A PEM file, with any intermediate certificates after the server's own."""
     key: LocalPath
     """Its private key, as an unencrypted PEM file."""
+
+    def context(self) -> ssl.SSLContext:
+        """Loads both files as they are now. Raises InputError if they cannot be used."""
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        try:
+            context.load_cert_chain(self.certificate, self.key, password="")
+        except OSError as error:
+            raise InputError(
+                f"viewer.tls: cannot use {self.certificate} with {self.key} ({error.strerror}). "
+                "Give a PEM certificate and its unencrypted key."
+            ) from None
+        return context
 
 
 class IceServer(Section):

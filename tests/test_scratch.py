@@ -2,11 +2,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from actors.runtime.scratch import scratch_folder
+from passerby.scratch import scratch_folder
 
 HOLD = """
 import time
-from actors.runtime.scratch import scratch_folder
+from passerby.scratch import scratch_folder
 with scratch_folder() as folder:
     print(folder, flush=True)
     time.sleep(100)
