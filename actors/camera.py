@@ -20,6 +20,7 @@ class CameraActor:
         configure_logs()
         ray_logs.prune()
         self._pipeline = _pipeline(name, topology, mode)
+        self._pipeline.mask(topology.cameras[name].mask_outlines)
         self._poll, self._node = calls.AssignmentPoll(name, worker), nodes.own_address()
 
     def next_update(self, feedback: bytes) -> bytes:

@@ -21,8 +21,9 @@ from passerby.attention.crops import (
     similar,
     whole,
 )
-from passerby.detections import Box, Boxes, Image, as_boxes, intersections
-from passerby.messages.looks import Crop, Steering, TrackPosition
+from passerby.attention.masks import Masks
+from passerby.detections import Box, Boxes, Image, areas, as_boxes, intersections
+from passerby.messages.looks import Crop, Outlines, Steering, TrackPosition
 from passerby.video.frames import Frame
 
 FAR, USUAL, MIDDLING, NEAR = (
@@ -41,6 +42,7 @@ MAX_BLOBS = 120  # more than this is weather, a crowd, or a turning camera
 MIN_BLOB_PX = 14
 LIMB = 0.25  # of a person's height: a smaller blob is no part of anyone new
 IN_FILE = 10.0  # a blob this many times taller than wide is people one behind another
+ON_A_BODY = 0.8  # of a blob, in the box of someone who stands in a mask: it is their limb
 WALKING = 0.25  # heights a second
 MAX_GAP_S = 0.45  # between the looks on both sides of a spared frame: less than a step
 MAX_AHEAD_S = 1.5  # people turn, so a track's speed says nothing beyond this
@@ -65,6 +67,7 @@ class Attention:
         self.overloaded = False
         """The pools are short of time, so no crop is enlarged, and sweeps are rare."""
         self._steering = Steering()
+        self._masks = Masks(())
         self._scene: _Scene | None = None
         self._owed, self._is_steered = True, False
         self._chosen_s = -math.inf
@@ -73,8 +76,14 @@ class Attention:
 
     def steer(self, steering: Steering) -> None:
         self._steering, self._is_steered = steering, True
+        self.mask(steering.masks)
         tracks = {person.track for person in steering.known}
         self._checked_s = {track: at for track, at in self._checked_s.items() if track in tracks}
+
+    def mask(self, outlines: Outlines) -> None:
+        """Takes the camera's masks. Someone may be standing still where one has been removed."""
+        if outlines != self._masks.outlines:
+            self._masks, self._owed = Masks(outlines), True
 
     def look_again(self) -> None:
         """Makes the next look a whole-frame one."""
@@ -108,7 +117,7 @@ class Attention:
     def _choose(self, frame: Frame, newest: bool) -> Choice:
         size, pts_s = (frame.picture.width, frame.picture.height), frame.pts_s
         if frame.alone:
-            crops = _usual(size) + _quarters(size)
+            crops = self._masks.trimmed(_usual(size) + _quarters(size), size)
             return Choice(crops, as_boxes(()), still=False, new_scene=True, max_memory_s=0)
         if new := self._scene is None or self._scene.background.size != size:
             self._scene, self._steering, self._owed = _Scene(frame), Steering(), True
@@ -116,6 +125,8 @@ class Attention:
         background = self._scene.background
         settled = (person.box for person in self._steering.known if person.settled)
         changes = background.update(frame.picture, pts_s, settled)
+        if self._masks.outlines and len(changes):
+            changes = self._unmasked(changes, pts_s, background)
         # Whoever was there at the start is part of the empty scene, so their blobs are mere limbs.
         if self._owed or len(changes) > MAX_BLOBS * self._is_steered:
             crops = self._everything(size)
@@ -128,14 +139,28 @@ class Attention:
         background.looked_at(crop.region for crop in crops)
         # A sweep is slow, so it waits for a batch's newest frame, which has the latest deadline.
         every_s = (OVERLOADED_SWEEP_S if self.overloaded else SWEEP_S) if newest else math.inf
-        crops = crops + self._scene.sweep(pts_s, every_s * self._pace)
+        crops = crops + self._masks.trimmed(self._scene.sweep(pts_s, every_s * self._pace), size)
         return Choice(crops, changes, not crops, background.shapes() if len(changes) else None, new)
 
     def _everything(self, size: Size) -> list[Crop]:
         """Returns a whole-frame look. Where the people are small, it is made at their scale."""
         heights = [max(person.box[2:]) for person in self._steering.known if person.settled]
         person_px = min(median(heights) if heights else math.inf, size[1] / USUAL)
-        return [whole(size, max(person_px, size[1] / FAR)), *_usual(size)[1:]]
+        crops = [whole(size, max(person_px, size[1] / FAR)), *_usual(size)[1:]]
+        return self._masks.trimmed(crops, size)
+
+    def _unmasked(self, changes: Boxes, pts_s: float, background: Background) -> Boxes:
+        """Returns the blobs that matter, and takes the others as seen.
+
+        A blob on a known person matters wherever it is: it may be an arm that waves over a mask.
+        """
+        hidden = np.array([self._masks.hides(blob, background.size) for blob in changes.tolist()])
+        on_masked = intersections(changes, as_boxes(self._steering.masked))
+        hidden |= (on_masked > ON_A_BODY * areas(changes)[:, None]).any(axis=1)
+        places = as_boxes([_expected(person, pts_s) for person in self._steering.known])
+        hidden &= ~intersections(changes, places).any(axis=1)
+        background.looked_at(changes[hidden].tolist())
+        return as_boxes(changes[~hidden])
 
     def _targeted(self, pts_s: float, changes: Boxes, size: Size) -> list[Crop]:
         known = self._steering.known
@@ -152,7 +177,7 @@ class Attention:
             if 0 < place[0] + place[2] / 2 < size[0] and self._is_due(person, pts_s, moves):
                 self._checked_s[person.track] = pts_s
                 crops.append(around(place, max(place[2:]), size))
-        return merged(crops)
+        return merged(self._masks.down_to_feet(crop, size) for crop in crops)
 
     def _is_due(self, person: TrackPosition, pts_s: float, moves: bool) -> bool:
         """Whether a track needs a crop of its own. A walker's blob places it better."""

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from passerby.config import address
-from passerby.config.places import Line, Mask, Zone
+from passerby.config.places import Line, Mask, Point, Zone
 from passerby.config.section import Fraction, LocalPath, Name, Section, locate
 
 Hardware = Literal["none", "auto", "cuda", "qsv", "vaapi", "videotoolbox", "drm"]
@@ -64,7 +64,11 @@ class CameraDefaults(Section):
     lines: dict[Name, Line] = Field({})
     """Lines whose crossings are counted, by name."""
     masks: dict[Name, Mask] = Field({})
-    """Areas in which nobody is reported, by name."""
+    """Areas in which nobody is looked for or reported, by name."""
+
+    @property
+    def mask_outlines(self) -> tuple[tuple[Point, ...], ...]:
+        return tuple(mask.points for mask in self.masks.values())
 
 
 class Camera(CameraDefaults):

@@ -34,14 +34,19 @@ class Sighting(NamedTuple):
 
     @property
     def feet(self) -> Point:
-        x, y, width, height = self.box
-        return min(max(x + width / 2, EDGE), 1 - EDGE), min(max(y + height, EDGE), 1 - EDGE)
+        return feet_of(self.box)
 
     @property
     def edges(self) -> int:
         """How many of the picture's edges cut the person off."""
         x, y, width, height = self.box
         return (x < EDGE) + (y < EDGE) + (x + width > 1 - EDGE) + (y + height > 1 - EDGE)
+
+
+def feet_of(box: Box) -> Point:
+    """Returns where the person in a box stands. Both are in fractions of the picture."""
+    x, y, width, height = box
+    return min(max(x + width / 2, EDGE), 1 - EDGE), min(max(y + height, EDGE), 1 - EDGE)
 
 
 def inside(point: Point, outline: Sequence[Point]) -> bool:

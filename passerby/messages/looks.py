@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from passerby.detections import Box, Boxes, Detections, Floats, Image, Region
 from passerby.messages.records import Patch
 
+Outlines = tuple[tuple[tuple[float, float], ...], ...]
+"""The corners of some areas, in fractions of the picture."""
+
 
 @dataclass(frozen=True)
 class Crop:
@@ -163,3 +166,6 @@ class Steering:
     """How fast each pool has been answering."""
     steady: bool = False
     """There are people, and they are easy enough to follow from every other frame."""
+    masks: Outlines = ()
+    masked: tuple[Box, ...] = ()
+    """The people who have just been found standing in a mask."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from passerby.media.cutter import Cutter
 from passerby.messages.assignment import Assignment
 from passerby.messages.events import Cut, Media
-from passerby.messages.looks import NO_FRAMES, Batch
+from passerby.messages.looks import NO_FRAMES, Batch, Outlines
 from passerby.messages.reports import CameraStats, CameraUpdate, Feedback, Reply
 from passerby.pipeline.dispatcher import Call, Dispatcher
 from passerby.pipeline.look_planner import LookPlanner
@@ -30,6 +30,10 @@ class CameraPipeline(ABC):
         self._cutter = None if ring is None else Cutter(ring)
         self._media: list[Media] = []
         self._closing = False
+
+    def mask(self, outlines: Outlines) -> None:
+        """Takes the masks for the first looks. Edited ones come in fusion's feedback."""
+        self._planner.attention.mask(outlines)
 
     def assign(self, assignment: Assignment, now_s: float) -> None:
         if assignment.stop:  # The last frames still need their pools.

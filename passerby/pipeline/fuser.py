@@ -1,18 +1,20 @@
 """One camera's fusion: answers in; records and steering out."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from passerby.config.topology import SEGMENTATION, Topology
-from passerby.detections import Box, as_boxes
+from passerby.detections import Box
+from passerby.events.masks import MaskFilter
 from passerby.fusion.candidates import candidates, confidences
 from passerby.fusion.join import FrameJoin, JoinedFrame
 from passerby.fusion.rules import combine
 from passerby.messages.looks import NO_FRAMES, Answer, Batch, Doubt, Question, Steering, View
 from passerby.messages.records import Layers, Person, Record
+from passerby.pipeline.layers import Scale, SecondOpinions, layers_of, scaled
 from passerby.segmentation.confidence import TYPICAL
 from passerby.tracking import doubt, steering, verdicts
 from passerby.tracking.standing import Standing
@@ -36,6 +38,7 @@ class Fuser:
         self.camera = camera
         self._tracker = Tracker(topology.fusion.memory_s, tuning or Tuning(), first_track)
         self._doubts = doubt.Doubts()
+        self._masks, self._opinions = MaskFilter(()), SecondOpinions()
         self._batch = NO_FRAMES
         self._doubt_pools: list[str] = []
         self._raised: tuple[Doubt, ...] = ()
@@ -77,7 +80,9 @@ class Fuser:
         """Returns the records that are due. Those with no deadline wait for their verdicts."""
         self._tracker.memory_s = min(self.topology.fusion.memory_s, self._batch.max_memory_s)
         self._was_blind = False
-        followed = [self._follow(frame) for frame in self.join.release(now_s)]
+        if (outlines := self.topology.cameras[self.camera].mask_outlines) != self._masks.outlines:
+            self._masks = MaskFilter(outlines)
+        followed = [self._follow(self._unmasked(frame)) for frame in self.join.release(now_s)]
         self._followed += followed
         if followed:
             self._raise_doubts(followed)
@@ -95,6 +100,8 @@ class Fuser:
             doubts,
             tuple(self._speeds.items()),
             tracker.memory_s > 0 and steering.is_steady(tracker.tracks, tracker.now_s),
+            self._masks.outlines,
+            self._masks.fresh_bodies(tracker.now_s + tracker.blind_s),
         )
 
     def _raise_doubts(self, followed: Sequence[Followed]) -> None:
@@ -113,10 +120,22 @@ class Fuser:
         for each in doubts:
             if each in self._asked and each.pts_s in by_pts:
                 track, size = self._asked.pop(each)
+                self._opinions.note(track, each, by_pts[each.pts_s])
                 count = verdicts.settle(track, each, by_pts[each.pts_s], size, self._tracker.now_s)
                 if count:
                     self._judge([track], count)
         self._tracker.identify(list(self._tracker.tracks))
+
+    def _unmasked(self, frame: JoinedFrame) -> JoinedFrame:
+        if not self._masks.outlines:
+            return frame
+        tracked = [
+            track.box for track in self._tracker.tracks if track.confirmed and not track.lost
+        ]
+        return replace(frame, views=self._masks.sift(frame.views, frame.stamp, tracked))
+
+    def _is_masked(self, box: Box) -> bool:
+        return self._masks.hides(box, self._tracker.size)
 
     def _follow(self, frame: JoinedFrame) -> Followed:
         """Moves the tracks on to a frame."""
@@ -128,7 +147,7 @@ class Fuser:
         if answered:
             self._fuse(frame)
         elif frame.stamp.still and not self._unanswered:
-            self._tracker.account((), ())
+            self._tracker.account((), (), self._is_masked)
         standings = [Standing.of(track, self._tracker.now_s) for track in self._tracker.tracks]
         return frame, standings, self._unanswered
 
@@ -151,20 +170,29 @@ class Fuser:
             tuple(sorted(people.values(), key=lambda person: -person.score)),
             missing=frame.missing or unanswered,
             unknown=bool(unanswered),
-            layers=_layers(frame, scale) if self._batch.layers and frame.views else None,
+            layers=self._layers(frame, standings, people, scale) if self._batch.layers else None,
         )
 
-    def _person(
-        self, standing: Standing, size: tuple[int, int], scale: tuple[float, float]
-    ) -> Person | None:
+    def _layers(
+        self, frame: JoinedFrame, standings: Sequence[Standing], ids: Container[int], scale: Scale
+    ) -> Layers | None:
+        if not frame.views and not frame.stamp.still:  # It lies between two looks, which have them.
+            return None
+        places = {each.track: each.box for each in standings if each.track.id in ids}
+        views = [*frame.views.items(), *self._opinions.about(places)]
+        if not views:
+            return None
+        return layers_of(views, list(self._masks.bodies), list(places.values()), scale)
+
+    def _person(self, standing: Standing, size: tuple[int, int], scale: Scale) -> Person | None:
         track, min_score = standing.track, self.topology.min_score(self.camera)
         found = standing.report(size, min_score, remember=self._tracker.memory_s > 0)
-        if not found or found[1] < SCORE_FLOOR:
+        if not found or found[1] < SCORE_FLOOR or self._masks.holds(found[0], size):
             return None
         (box, score), last = found, standing.last
         track.reported |= score >= min_score
         opinions = dict(last.votes), last.segmentation, self._is_pending(track)
-        return Person(_scaled(box, scale), score, track.id, *opinions, track.statue)
+        return Person(scaled(box, scale), score, track.id, *opinions, track.statue)
 
     def _fuse(self, frame: JoinedFrame) -> None:
         settings = self.topology.fusion
@@ -185,7 +213,7 @@ class Fuser:
             verdicts.apply_verdicts(track, self._doubt_pools)
         self._judge(tracks)
         crops = [crop for view in views.values() for crop in view.crops]
-        self._tracker.account(tracks, crops)
+        self._tracker.account(tracks, crops, self._is_masked)
 
     def _weights(self, experts: Iterable[str]) -> dict[str, float]:
         """An edit may have removed a pool that has already voted."""
@@ -215,24 +243,3 @@ class Fuser:
         for number, track in enumerate(tracks):
             own, memory_s = slice(number * count, (number + 1) * count), self._tracker.memory_s
             track.judge(scores[own], checks[own], memory_s, pending=self._is_pending(track))
-
-
-def _scaled(box: Box, scale: tuple[float, float]) -> Box:
-    return box[0] * scale[0], box[1] * scale[1], box[2] * scale[0], box[3] * scale[1]
-
-
-def _layers(frame: JoinedFrame, scale: tuple[float, float]) -> Layers:
-    factor, views = np.array(scale * 2, np.float32), frame.views
-    return Layers(
-        {
-            pool: replace(view.found, boxes=view.found.boxes * factor)
-            for pool, view in views.items()
-            if pool != SEGMENTATION
-        },
-        as_boxes(sorted({crop.region for view in views.values() for crop in view.crops})) * factor,
-        tuple(
-            replace(patch, region=_scaled(patch.region, scale))
-            for view in views.values()
-            for patch in view.patches
-        ),
-    )

@@ -3,7 +3,6 @@
 import math
 
 from passerby.config.topology import Topology
-from passerby.events.masks import apply_masks
 from passerby.events.watcher import Watcher
 from passerby.messages.events import EventChanges
 from passerby.messages.looks import Answer, Question
@@ -26,13 +25,15 @@ class FusionPipeline:
     def configure(self, topology: Topology) -> None:
         """Takes up an edited topology. Tracks and visits carry on."""
         name = self._fuser.camera
-        self._fuser.topology, self._camera = topology, topology.cameras[name]
-        self._watcher.configure(self._camera, topology.time_zone, topology.min_score(name))
+        self._fuser.topology = topology
+        self._watcher.configure(
+            topology.cameras[name], topology.time_zone, topology.min_score(name)
+        )
 
     def take(self, update: CameraUpdate, now_s: float) -> Feedback:
         fuser, reporter = self._fuser, self._reporter
         self._gather(update, now_s)
-        records = [apply_masks(record, self._camera) for record in fuser.release(now_s)]
+        records = fuser.release(now_s)
         changes = [self._watcher.update(record) for record in records]
         self._recorded_s = now_s if records else self._recorded_s
         oldest = fuser.join.oldest

@@ -8,7 +8,6 @@ from typing import Any
 
 from passerby.config.cameras import Camera
 from passerby.config.topology import Topology
-from passerby.events.masks import apply_masks
 from passerby.experts.store import with_model_files
 from passerby.messages.assignment import Assignment, Route
 from passerby.messages.looks import Answer, Look
@@ -35,10 +34,9 @@ def find_people(video: str | os.PathLike[str], **settings: Any) -> Iterator[Reco
     name = Path(video).stem or "video"
     cameras = {name: {"source": os.fspath(video), **own}}
     topology = Topology.model_validate({"cameras": cameras, **settings})
-    camera = topology.cameras[name]
-    recording = Recording(camera)
+    recording = Recording(topology.cameras[name])
     for record in analyse(recording, name, topology):
-        yield apply_masks(record, camera).above(topology.min_score(name))
+        yield record.above(topology.min_score(name))
     if recording.warning:
         warnings.warn(recording.warning, stacklevel=2)
 
@@ -51,6 +49,7 @@ def analyse(
     replicas = {name: load_replica(pool) for name, pool in pools.items()}
     routes = {name: Route.to(pools[name], each.traits, (name,)) for name, each in replicas.items()}
     pipeline = ReplayPipeline(frames, Dispatcher(LocalReplicas(replicas), REPLAY))
+    pipeline.mask(topology.cameras[camera].mask_outlines)
     pipeline.assign(Assignment(routes, topology.latency_s), 0)
     fuser = Fuser(camera, topology, tuning=tuning)
     while not ((update := pipeline.step(0)) and update.closing):

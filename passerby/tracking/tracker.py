@@ -4,9 +4,9 @@ It alone decides who is the same person, and what is a statue.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from passerby.detections import Boxes, Floats, Image, as_boxes, clip, overlap, same_place
+from passerby.detections import Box, Boxes, Floats, Image, as_boxes, clip, overlap, same_place
 from passerby.fusion.candidates import covered
 from passerby.messages.looks import Crop, FrameInfo
 from passerby.tracking import absence
@@ -81,7 +81,9 @@ class Tracker:
             track.last.caution = caution(track) * (1 if track.trusted else swarm)
         return seen
 
-    def account(self, seen: Sequence[Track], crops: Sequence[Crop]) -> None:
+    def account(
+        self, seen: Sequence[Track], crops: Sequence[Crop], is_masked: Callable[[Box], bool]
+    ) -> None:
         """Deals with the tracks that this frame's look, of those crops, did not find."""
         now_s, known = self.now_s, [track for track in seen if track.confirmed]
         elapsed_s, self._missed_s = now_s - self._missed_s, now_s
@@ -93,7 +95,11 @@ class Tracker:
             shown = covered(crops, boxes).tolist() if crops else [False] * len(unseen)
             for (track, hidden), looked in zip(unseen.items(), shown, strict=True):
                 track.hidden, track.leaving = hidden, absence.has_left(track, self.size)
-                absence.account_for(track, now_s, elapsed_s, self.memory_s, looked=looked)
+                if is_masked(track.shape or track.box):  # They are neither held nor searched for.
+                    track.miss(elapsed_s, False, self.memory_s)
+                    track.searched_s = now_s
+                else:
+                    absence.account_for(track, now_s, elapsed_s, self.memory_s, looked=looked)
             self._end([t for t in unseen if not absence.lasts(t, now_s, self._step_s)])
         self.identify(seen)
 

@@ -2,11 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from passerby.config.cameras import Camera
-from passerby.events.masks import apply_masks
 from passerby.messages.events import Event
 from passerby.messages.wire import pack, unpack
-from tests.events.scripted import CENTRE_LINE, LEFT_HALF, NOON, Stage, person, record
+from tests.events.scripted import CENTRE_LINE, LEFT_HALF, NOON, Stage, person
 
 
 @pytest.mark.parametrize("detect_fps", [1, 2, 5, 25])
@@ -70,13 +68,6 @@ def test_a_line_crossed_just_before_a_track_is_sure_counts():
     stage.walk(0.3, 0.6, 2, score=0.3)
     stage.walk(0.62, 0.9, 2)
     assert [crossing.direction for crossing in stage.of("crossing")] == ["in"]
-
-
-def test_a_mask_hides_those_who_stand_in_it_but_not_those_who_pass_in_front():
-    plinth = {"points": [[0.1, 0.3], [0.3, 0.3], [0.3, 0.75], [0.1, 0.75]]}
-    statue, walker = person(0.2, 0.7), person(0.2, 0.85, track=2)
-    camera = Camera(source="sim://empty", masks={"statue": plinth})
-    assert apply_masks(record(0, statue, walker), camera).people == (walker,)
 
 
 def test_frames_that_no_expert_answered_end_no_visit():

@@ -53,13 +53,15 @@ def person_at(x, height=100):
 
 
 class Script:
-    def __init__(self, always=("a",), doubt=(), use="none", weights=None, **fusion):
+    def __init__(self, always=("a",), doubt=(), use="none", weights=None, masks=None, **fusion):
         detectors = {name: {"model": "builtin"} for name in always}
         detectors |= {name: {"model": "builtin", "when": "doubt"} for name in doubt}
         topology = {"detectors": detectors, "segmentation": {"use": use}, "fusion": fusion}
         self.fuser = Fuser(
-            "door", Topology(cameras={"door": {"source": "sim://empty"}}, **topology)
+            "door",
+            Topology(cameras={"door": {"source": "sim://empty", "masks": masks or {}}}, **topology),
         )
+        self.layers = False
         self.weights = weights or {}
         self.pts_s = -STEP_S
         self.opinions = {}
@@ -78,7 +80,7 @@ class Script:
         moving = [WHOLE.region] if relit else shapes if moving is None else moving
         stamps = (stamp(pts_s, moving, not answers, None if relit else shapes),)
         questions = tuple(Question(pool, frames=(pts_s,)) for pool in answers)
-        self.fuser.expect(Batch(stamps, questions, self.weights), 0)
+        self.fuser.expect(Batch(stamps, questions, self.weights, layers=self.layers), 0)
         for question, people in zip(questions, answers.values(), strict=True):
             seen = people(pts_s) if callable(people) else people is not None and view(pts_s, people)
             self.fuser.add(question, Answer((seen,), 0.01) if seen else None)
