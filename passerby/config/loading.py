@@ -191,7 +191,7 @@ def _without_blanks(value: Any, location: Location = ()) -> Any:
 
 def _mistakes(errors: list[ErrorDetails], document: Document) -> Iterator[tuple[Location, str]]:
     """Leaves out the errors that only follow from another."""
-    places = [error["loc"] for error in errors]
+    places = {error["loc"] for error in errors}
     misspelt = {error["loc"][:-1] for error in errors if error["type"] == "extra_forbidden"}
     for error in errors:
         location = tuple(part for part in error["loc"] if part != "[key]")
@@ -220,7 +220,7 @@ def _cause(error: ErrorDetails) -> str:
         choices = re.findall(r"'([^']*)'", details["expected"])
         return f"should be {details['expected']}{suggestion(str(error['input']), choices)}"
     if kind == "too_long":
-        return f"has {details['actual_length']} entries, over the limit of {details['max_length']}"
+        return f"is over the limit of {details['max_length']:,} entries. Remove some"
     if kind == "too_short":
         return f"needs at least {details['min_length']}, and has {details['actual_length']}"
     if kind == "string_pattern_mismatch" and error["loc"][-1] == "[key]":

@@ -17,6 +17,7 @@ from passerby.config.viewer import ViewerSettings
 SEGMENTATION = "segmentation"
 """The name of the segmentation's pool."""
 MAX_CAMERAS = 1000
+_LONGEST_WORD = 100  # characters of a name, beyond which comparing it only costs time
 
 
 class Conflict(ValueError):
@@ -30,7 +31,7 @@ class Conflict(ValueError):
 def suggestion(word: str, known: Collection[str]) -> str:
     """Returns a sentence that offers the nearest spelling, if there is one."""
     by_lower_case = {name.lower(): name for name in known}
-    near = difflib.get_close_matches(word.lower(), by_lower_case, 1)
+    near = difflib.get_close_matches(word[:_LONGEST_WORD].lower(), by_lower_case, 1)
     return f". Did you mean `{by_lower_case[near[0]]}`?" if near else ""
 
 

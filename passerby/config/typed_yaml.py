@@ -15,14 +15,24 @@ Location = tuple[str | int, ...]
 
 MAX_VALUES = 200_000
 """Counted after aliases are expanded, since a few lines of them can stand for billions."""
+MAX_CHARACTERS = 2 << 20
+"""The text of all those values. Each use of an alias is read and checked again."""
+MAX_VALUE_CHARACTERS = 10_000
+"""More than any address, path or token. `camera_defaults` repeats a value for every camera."""
 _MAX_DEPTH = 30
 _TAG = "tag:yaml.org,2002:"
-_VARIABLE = re.compile(r"\$?\$\{([A-Za-z_]\w*)(?::-([^}\n]*))?\}")
+_VARIABLE = re.compile(r"\$?\$\{([A-Za-z_]\w*)(?::-([^}\n]{0,2000}))?\}")
 # A variable's braces would end a {flow: mapping}, so each is parsed as a numbered stand-in.
 _STAND_IN = re.compile("\ue000(\\d+)\ue001")
 _QUOTE_IT = "If a value starts with a symbol or has `: ` or ` #` in it, put it in 'single quotes'"
 _TOO_DEEP = "the file nests too deeply. Simplify it"
 _NO_BREAK_SPACE = "has a no-break space, as pasted from a web page. Use plain spaces"
+_ODD_SPACES = "\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000"
+"""They look like a space or like nothing, and YAML takes them for letters."""
+_ODD_SPACE = re.compile(f"[{_ODD_SPACES}]")
+_ODD_SPACE_BY_MARKUP = re.compile(
+    rf"(:|^-)[{_ODD_SPACES}]|[{_ODD_SPACES}]#|^[{_ODD_SPACES}]+['\"[{{]"
+)
 
 
 class YamlError(Exception):
@@ -40,7 +50,7 @@ class Document:
         self.lines: dict[Location, int] = {}
         """Where each key and item was written, from 1."""
         self._variables: list[re.Match[str]] = []
-        self._count = 0
+        self._count = self._characters = 0
         self._merging: set[int] = set()
         root = _compose(_VARIABLE.sub(self._stand_in, text))
         self.data = None if root is None else self._convert(root, ())
@@ -82,12 +92,12 @@ class Document:
                 continue
             if value_node.value == "" and value_node.start_mark.line == line - 1:
                 self._check_bare_word(node, key_node, value_node, location)
+            if not key_node.style and _unquoted(key_node) != key_node.value:
+                raise YamlError(line, (), _NO_BREAK_SPACE)
             key = self._expand(key_node, location)
             if "://" in key or re.match(r"(password|token|secret):", key):
                 cause = "needs a name, a colon and a space before the value"
                 raise YamlError(line, location, cause)  # any other message would show the key
-            if key.startswith("\xa0"):
-                raise YamlError(line, (), _NO_BREAK_SPACE)
             if key in own:
                 cause = f"is given twice, first on line {lines[key]}. Remove or rename one"
                 raise YamlError(line, (*location, key), cause)
@@ -113,17 +123,19 @@ class Document:
         return merged
 
     def _scalar(self, node: ScalarNode, location: Location) -> Any:
+        if not node.style:
+            node.value = _unquoted(node)
         text = self._expand(node, location)
         if not node.style and re.fullmatch(r"[\u2018-\u201e].*[\u2018-\u201e]", node.value):
             raise YamlError(_line(node), location, "is in curly quotes. Use 'straight' ones")
-        if not node.style and re.search(r"\$\{.*\}", node.value):
+        if not node.style and re.search(r"\$\{[^$]*\}", node.value):
             cause = "has a ${…} that is no variable's name. Use letters, digits and _, or quote it"
             raise YamlError(_line(node), location, cause)
         if location[-1:] == ("password",) and not node.style:
             if not node.value:
                 raise YamlError(self.line_of(location), location, f"is empty. {_QUOTE_IT}")
             return text
-        if node.tag == f"{_TAG}null":
+        if node.tag == f"{_TAG}null" or not (node.style or node.value):
             return None
         if location[:1] == ("detectors",) and "options" in location[2:] and not node.style:
             return _typed(text)  # no schema says what an expert's options are
@@ -139,14 +151,32 @@ class Document:
             if value is None and location and self._needed and location[0] not in self._needed:
                 return variable[0]
             if value is None:
-                cause = f"the environment variable {name} is not set. Set it: export {name}=…"
+                cause = (
+                    f"the environment variable {name} is not set. Set it where the site is "
+                    "started. A site that is running sees it only after a restart"
+                )
                 raise YamlError(_line(node), location, cause)
             before, after = node.value[: stand_in.start()], node.value[stand_in.end() :]
             if re.fullmatch(r"\w+://[^/@]*", before) and re.match(r"[^/]*@", after):
                 return quote(value, safe=":")  # it is part of an address's login
             return value
 
-        return _STAND_IN.sub(value_of, node.value)
+        if len(node.value) > MAX_VALUE_CHARACTERS:
+            cause = f"is over the limit of {MAX_VALUE_CHARACTERS:,} characters. Shorten it"
+            raise YamlError(_line(node), location, cause)
+        text = _STAND_IN.sub(value_of, node.value)
+        self._characters += len(text)
+        if self._characters > MAX_CHARACTERS:
+            cause = f"the file holds over {MAX_CHARACTERS:,} characters, with aliases. Simplify it"
+            raise YamlError(_line(node), (), cause)
+        return text
+
+
+def _unquoted(node: ScalarNode) -> str:
+    """Returns a value without the odd spaces around it. Refuses one that hides YAML's markup."""
+    if _ODD_SPACE_BY_MARKUP.search(node.value):
+        raise YamlError(_line(node), (), _NO_BREAK_SPACE)
+    return str(node.value).strip(f" \n{_ODD_SPACES}")
 
 
 def _compose(text: str) -> Node | None:
@@ -173,10 +203,11 @@ def _explain(error: MarkedYAMLError, lines: list[str]) -> YamlError:
     if error.context_mark and re.search("quoted scalar|simple key|flow", context):
         mark = error.context_mark  # where the unfinished thing began
     line = min(mark.line, len(lines) - 1)
+    pasted = [n for n in range(line + 1) if _ODD_SPACE.search(lines[n].partition("#")[0])]
     if "\t" in lines[line].partition("#")[0].rstrip() or "'\\t'" in problem:
         cause = "has a tab, which YAML does not allow. Use spaces"
-    elif pasted := [n for n in (line, line - 1) if n >= 0 and "\xa0" in lines[n]]:
-        line, cause = pasted[0], _NO_BREAK_SPACE
+    elif pasted and _parses_further_with_plain_spaces(lines, error):
+        line, cause = pasted[-1], _NO_BREAK_SPACE
     elif lines[line].startswith("```"):
         cause = "is a Markdown fence, copied along with an example. Remove it"
     elif "another document" in problem:
@@ -197,6 +228,16 @@ def _explain(error: MarkedYAMLError, lines: list[str]) -> YamlError:
     else:
         cause = f"is not valid YAML. {_QUOTE_IT}"
     return YamlError(line + 1, (), cause)
+
+
+def _parses_further_with_plain_spaces(lines: list[str], error: MarkedYAMLError) -> bool:
+    try:
+        YAML(typ="safe", pure=True).compose(_ODD_SPACE.sub(" ", "\n".join(lines)))
+    except MarkedYAMLError as other:
+        return bool(other.problem_mark.index > error.problem_mark.index)
+    except RecursionError:
+        pass
+    return True
 
 
 def _typed(text: str) -> Any:

@@ -1,14 +1,27 @@
 """Reading and writing users' text files, with errors that name them."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from passerby.errors import InputError
 
+MAX_LINE_CHARACTERS = 1 << 20
+"""Enough for a record of several thousand people."""
+
 
 def read_lines(path: Path) -> list[str]:
     try:
-        return path.read_text("utf-8-sig").split("\n")
+        lines = []
+        with path.open(encoding="utf-8-sig") as file:
+            for line in iter(partial(file.readline, MAX_LINE_CHARACTERS + 1), ""):
+                lines.append(line.removesuffix("\n"))
+                if len(lines[-1]) > MAX_LINE_CHARACTERS:
+                    raise InputError(
+                        f"{path}, line {len(lines)}: it is over the limit of "
+                        f"{MAX_LINE_CHARACTERS:,} characters. Give each box or record a line."
+                    )
+        return lines
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:

@@ -38,6 +38,8 @@ def refusal(load, text):
         lambda text: text.replace("\n", "  \n\n"),
         lambda text: f"---\n{text}...\n",
         lambda text: text.rstrip(),
+        lambda text: text.replace("sim://plaza", "\xa0sim://plaza\xa0") + "    loop: no\u202f\n",
+        lambda text: text + "    zones: \xa0\n",
         lambda text: text + "    zones:\nviewer:\nnotify:\n",
         lambda _: "cameras: {door: 'sim://plaza'}",
         lambda _: '{"cameras": {"door": {"source": "sim://plaza"}}}',
@@ -172,17 +174,60 @@ def test_a_mistake_gets_one_line_with_its_place_and_cause(load, addition, messag
         (DOOR.encode("utf-16"), "not UTF-8"),
         (DOOR + "#" * MAX_FILE_BYTES, "over the limit"),
         ("cameras: " + "[" * 5000, "nests too deeply"),
-        ("cameras:\n" + "".join(f"  {n}: a\n" for n in range(MAX_CAMERAS + 1)), "over the limit"),
+        (
+            "cameras:\n" + "".join(f"  {n}: a\n" for n in range(MAX_CAMERAS + 1)),
+            "cameras: is over the limit of 1,000 entries",
+        ),
+        (f"a: &a {'x' * 9000}\nb: [{'*a, ' * 300}]", "characters, with aliases"),
+        (f"{DOOR}name: {'x' * 30_000}", "name: is over the limit of 10,000 characters"),
         (
             "a0: &a0 [x]\n"
             + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12)),
             "holds over",
         ),
     ],
-    ids=["empty", "no cameras", "list", "utf-16", "huge", "deep", "many cameras", "alias bomb"],
+    ids=[
+        "empty",
+        "no cameras",
+        "list",
+        "utf-16",
+        "huge",
+        "deep",
+        "many cameras",
+        "long alias",
+        "long value",
+        "alias bomb",
+    ],
 )
 def test_a_file_that_cannot_be_a_site_is_refused(load, content, message):
     assert message in refusal(load, content)
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u202f"])
+def test_a_no_break_space_anywhere_changes_nothing_or_is_named_with_its_line(load, space):
+    text = (
+        "name: home # ours\ncameras:\n  # first\n\n  door:\n    source: 'sim://plaza'\n"
+        "    password: hunter2\n    lines: {gate: {points: [[0, 0], [1, 1]]}}\n"
+        "notify:\n  - mqtt: mqtt://localhost\n"
+    )
+    clean = load(text)
+    for place in re.finditer(r" |(?=:\s)|$", text, re.M):
+        pasted = text[: place.start()] + space + text[place.end() :]
+        try:
+            assert load(pasted) == clean, pasted
+        except InputError as error:
+            line = text.count("\n", 0, place.start()) + 1
+            assert f":{line}: has a no-break space" in str(error), pasted
+
+
+def test_a_no_break_space_inside_a_name_or_quotes_is_kept_and_blamed_for_nothing(load):
+    text = "cameras:\n  front\xa0door: {source: a.mp4, password: 'a:\xa0'}\n"
+    assert load(text).cameras["front\xa0door"].password.get_secret_value() == "a:\xa0"
+    assert "a quote is not closed" in refusal(load, f"{text}name: 'b")
+
+
+def test_an_unset_variable_is_not_promised_to_reach_a_running_site(load):
+    assert "only after a restart" in refusal(load, DOOR + "    password: ${NOT_SET}")
 
 
 @given(

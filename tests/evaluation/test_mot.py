@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 
 from passerby.errors import InputError
@@ -112,3 +114,16 @@ def test_files_of_the_same_name_stay_separate_experts(tmp_path):
     assert len(read_experts(paths)) == 2
     with pytest.raises(InputError, match="given twice"):
         read_experts([*paths, tmp_path / "b" / ".." / "a" / "det.txt"])
+
+
+def test_an_endless_line_is_refused_without_being_read_whole(tmp_path):
+    with (tmp_path / "a.txt").open("w") as file:
+        file.write("1,-1,10,20,30,80,0.8\n")
+        file.truncate(64 << 20)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="line 2: it is over the limit"):
+            read_mot(tmp_path / "a.txt")
+        assert tracemalloc.get_traced_memory()[1] < 16 << 20
+    finally:
+        tracemalloc.stop()
