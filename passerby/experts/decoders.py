@@ -78,9 +78,15 @@ def finished_rows(outputs: Sequence[Tensor], size: Size, person: int) -> Detecti
 
 
 def query_rows(outputs: Sequence[Tensor], size: Size, person: int) -> Detections:
-    """Reads Ultralytics' RT-DETR: for each query, centre and size as fractions, and scores."""
+    """Reads Ultralytics' older RT-DETR: each query's centre and size as fractions, and scores."""
     rows = outputs[0][0]
     return _from_centres(rows[:, :4] * np.tile(size, 2), rows[:, 4 + person])
+
+
+def finished_queries(outputs: Sequence[Tensor], size: Size, person: int) -> Detections:
+    """Reads Ultralytics' newer RT-DETR: centre and size as fractions, score and class."""
+    rows = outputs[0][0]
+    return _from_centres(rows[:, :4] * np.tile(size, 2), rows[:, 4] * (rows[:, 5] == person))
 
 
 def softmax_queries(outputs: Sequence[Tensor], size: Size, person: int) -> Detections:

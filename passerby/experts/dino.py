@@ -12,6 +12,7 @@ import numpy as np
 
 from passerby.config.detectors import Pool
 from passerby.detections import Floats, Image
+from passerby.errors import InputError
 from passerby.experts.runtime import OnnxSession
 from passerby.experts.shipped import WEIGHTS
 
@@ -51,6 +52,11 @@ class Half:
     """
 
     def __init__(self, name: str, pool: Pool, folder: Path = WEIGHTS) -> None:
+        if pool.provider == "tensorrt":
+            raise InputError(
+                "provider tensorrt: it lacks the 8-bit operators of DINOv2, which the verifier "
+                "and the segmentation run. Give this pool `provider: cuda` or `cpu`."
+            )
         self._session = OnnxSession(folder / f"dino-{name}.onnx", pool)
         self.provider = self._session.provider
 

@@ -15,6 +15,7 @@ from passerby.config.detectors import Pool
 from passerby.config.section import Section
 from passerby.detections import Detections, Image, areas, clip
 from passerby.errors import InputError
+from passerby.experts import trial
 from passerby.experts.families import Family, Pixels, recognise
 from passerby.experts.runtime import OnnxSession, Tensor, pad, pad_to_multiple
 from passerby.messages.traits import Traits
@@ -42,6 +43,8 @@ class OnnxOptions(Section):
     """What the model takes, where that is not what its family takes."""
     file: str | None = None
     """Which ONNX file of a folder or repository to use."""
+    trial: bool = True
+    """Refuse the model if it finds nobody in ordinary photographs of people."""
 
 
 def _settings(model: Path, name: str) -> dict[str, Any]:
@@ -73,14 +76,17 @@ class OnnxDetector:
         self._input, fixed = self._picture_input()
         self._size = fixed or options.size
         self._pixels: Pixels = "rgb"
-        self.family = self._recognise(self._size or (USUAL_SIDE_PX, USUAL_SIDE_PX))
-        self._pixels = options.pixels or self._stated_pixels() or self.family.pixels
+        families = self._recognise(self._size or (USUAL_SIDE_PX, USUAL_SIDE_PX))
+        self.family = families[0]
         self._person = self._person_class(options.person_class)
-        if self.family.name in ("rt-detr", "yolov10"):
-            # Both pick a fixed number of cells, and RT-DETR's anchors are made for one size.
+        # The first two pick a fixed number of cells, and RT-DETR's anchors are made for one size.
+        if self.family.name in ("rt-detr", "yolov10") or pool.provider == "tensorrt":
             self._size = self._size or (USUAL_SIDE_PX, USUAL_SIDE_PX)
+        self._choose(families, options.pixels or self._stated_pixels())
+        if options.trial:
+            self._require_a_person()
         # TensorRT and Core ML compile a model again for each size, so they keep the fixed one.
-        elif self.family.name == "yolox" and fixed and pool.provider not in ("tensorrt", "coreml"):
+        if self.family.name == "yolox" and fixed and pool.provider not in ("tensorrt", "coreml"):
             self._free_size(pool, fixed)
         self.traits = Traits(
             person_px=PERSON_PX.get(self.family.name, OTHER_PERSON_PX),
@@ -134,8 +140,8 @@ class OnnxDetector:
 
     def _refuse(self, cause: str) -> InputError:
         return InputError(
-            f"{self._session.path}: {cause}. Passerby reads exports of YOLOX, YOLOv5, v8, v10, "
-            "v11, DETR, RT-DETR and D-FINE; wrap any other model in a class (docs/models.md)."
+            f"{self._session.path}: {cause}. Passerby reads exports of YOLOX, YOLOv5, v6, v8, "
+            "v10, v11, DETR, RT-DETR and D-FINE; wrap any other model in a class (docs/models.md)."
         )
 
     def _picture_input(self) -> tuple[str, tuple[int, int] | None]:
@@ -151,7 +157,7 @@ class OnnxDetector:
                     return name, (width, height) if width and height else None
         raise self._refuse("no input takes a picture as batch × 3 × height × width")
 
-    def _recognise(self, size: tuple[int, int]) -> Family:
+    def _recognise(self, size: tuple[int, int]) -> list[Family]:
         try:
             outputs = self._run(pad(np.zeros((0, 0, 3), np.uint8), *size))
         except Exception as error:  # ONNX Runtime's errors share no base class
@@ -159,18 +165,41 @@ class OnnxDetector:
                 f"it fails on a {size[0]}×{size[1]} picture ({error}); "
                 "if it needs another size, set `options: {size: [WIDTH, HEIGHT]}`"
             ) from error
-        family = recognise(outputs, size)
-        if family is None:
+        families = recognise(outputs, size)
+        if not families:
             shapes = ", ".join(f"{name} {list(each.shape)}" for name, each in outputs.items())
             raise self._refuse(f"its outputs ({shapes}) are not those of a known detector")
-        return family
+        return families
+
+    def _choose(self, families: list[Family], pixels: Pixels | None) -> None:
+        """Of families that answer a blank picture alike, takes the one that finds people best."""
+
+        def adopt(family: Family) -> None:
+            self.family, self._pixels = family, pixels or family.pixels
+
+        def merit(family: Family) -> float:
+            adopt(family)
+            return trial.merit(self.detect)
+
+        families = [family for family in families if family.pixels == pixels] or families
+        adopt(max(families, key=merit) if len(families) > 1 else families[0])
+
+    def _require_a_person(self) -> None:
+        if not trial.finds_somebody(self.detect):
+            raise InputError(
+                f"{self._session.path}: it finds nobody in photographs of people, when read as "
+                f"{self.family.name} with {self._pixels} pixels and class {self._person}. "
+                "Correct that with `options: {pixels: …, person_class: …}`, or wrap it in a class "
+                "(docs/models.md). If it is for thermal or overhead views, set "
+                "`options: {trial: false}`."
+            )
 
     def _free_size(self, pool: Pool, fixed: tuple[int, int]) -> None:
         """YOLOX is exported at one size, but most exports work at any once they are allowed to."""
         original, step = self._session, self.family.side_step_px
         try:
             self._session = OnnxSession(original.path, pool, _with_free_size(original.path))
-            freed = self._recognise((fixed[0] + step, step)) == self.family
+            freed = self.family in self._recognise((fixed[0] + step, step))
         except InputError:
             freed = False
         if freed:

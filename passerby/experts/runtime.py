@@ -12,42 +12,19 @@ from numpy.typing import NDArray
 from passerby.config.detectors import Pool
 from passerby.detections import Image
 from passerby.errors import InputError
+from passerby.experts.providers import ShapeRange, providers_for
 from passerby.messages.traits import GREY
 
-PROVIDERS = {
-    "cpu": ("CPUExecutionProvider", "onnxruntime"),
-    "cuda": ("CUDAExecutionProvider", "onnxruntime-gpu"),
-    "tensorrt": ("TensorrtExecutionProvider", "onnxruntime-gpu"),
-    "openvino": ("OpenVINOExecutionProvider", "onnxruntime-openvino"),
-    "coreml": ("CoreMLExecutionProvider", "onnxruntime for macOS"),
-}
-"""ONNX Runtime's name for each provider, and the package that has it."""
-
 Tensor = NDArray[Any]
-
-
-def require_provider(provider: str) -> None:
-    name, package = PROVIDERS[provider]
-    if name not in onnxruntime.get_available_providers():
-        raise InputError(
-            f"provider {provider}: the installed ONNX Runtime does not have it. "
-            f"Install {package} in its place, or set `provider: cpu`."
-        )
-
-
-def _providers(provider: str) -> list[tuple[str, dict[str, str]]]:
-    """Returns the provider, then those that take the operators which it lacks."""
-    order = dict.fromkeys([provider, "cuda" if provider == "tensorrt" else provider, "cpu"])
-    # Mosaics come in many sizes, and by default cuDNN would time every algorithm on each of them.
-    options = {"cuda": {"cudnn_conv_algo_search": "HEURISTIC"}}
-    return [(PROVIDERS[each][0], options.get(each, {})) for each in order]
 
 
 class OnnxSession:
     """A loaded model. `edited` is a graph to run in place of the file's own."""
 
-    def __init__(self, path: Path, pool: Pool, edited: bytes | None = None) -> None:
-        require_provider(pool.provider)
+    def __init__(
+        self, path: Path, pool: Pool, edited: bytes | None = None, shapes: ShapeRange | None = None
+    ) -> None:
+        providers = providers_for(pool, path, shapes)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = pool.threads
         options.inter_op_num_threads = 1
@@ -56,20 +33,20 @@ class OnnxSession:
         options.log_severity_level = 4  # errors reach us as exceptions
         try:
             self._session = onnxruntime.InferenceSession(
-                edited or path, options, _providers(pool.provider), enable_fallback=0
+                edited or path, options, providers.chain, enable_fallback=0
             )
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise InputError(
                 f"{path}: ONNX Runtime cannot load it on {pool.provider} ({error}). "
                 "Check that it is a complete .onnx file, or export it again."
             ) from error
-        if self._session.get_providers()[0] != PROVIDERS[pool.provider][0]:
+        if self._session.get_providers()[0] != providers.chain[0][0]:
             raise InputError(
                 f"provider {pool.provider}: it did not start, and {path.name} would run on "
                 f"{self._session.get_providers()[0]}. Check its drivers, or set `provider: cpu`."
             )
         self.path = path
-        self.provider: str = pool.provider
+        self.provider = providers.label
         self.inputs: dict[str, Any] = {each.name: each for each in self._session.get_inputs()}
         self.outputs: list[str] = [each.name for each in self._session.get_outputs()]
         self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map

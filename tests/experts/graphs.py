@@ -72,6 +72,13 @@ def yolov5(path):
     return save(path, {"output0": (base, slope)})
 
 
+def yolov6(path, *, objectness=False):
+    """The first release scores objectness. Later ones fill that column with ones."""
+    base, slope = _table(CELLS, 85, CENTRED, 5, 6)
+    base[0, : 2 if objectness else None, 4] = 1
+    return save(path, {"outputs": (base, slope)})
+
+
 def yolov8(path, person=0, **extra):
     base, slope = _table(CELLS, 84, CENTRED, 4 + person, 9)
     return save(path, {"output0": (base.swapaxes(1, 2), slope.swapaxes(1, 2))}, **extra)
@@ -85,6 +92,19 @@ def yolov10(path):
 
 def ultralytics_rtdetr(path):
     return save(path, {"output0": _table(300, 84, FRACTIONS, 4, 5)})
+
+
+def newer_ultralytics_rtdetr(path):
+    base, slope = _table(300, 6, FRACTIONS, 4, 4)
+    base[0, 1, 5] = 2
+    return save(path, {"output0": (base, slope)})
+
+
+def yolov5_in_fractions(path):
+    """A layout of no known family, which a blank picture does not tell from YOLOv5's."""
+    base, slope = _table(3 * CELLS, 85, FRACTIONS, 5, 6)
+    base[..., 4] = 1
+    return save(path, {"output0": (base, slope)})
 
 
 def authors_dfine(path):

@@ -7,6 +7,7 @@ from onnx import TensorProto
 
 from passerby.config.detectors import Detector
 from passerby.errors import InputError
+from passerby.experts import trial
 from passerby.experts.loading import load_expert
 from tests.experts import graphs
 
@@ -39,11 +40,14 @@ dfine = partial(graphs.hub_queries, no_object=False, person=0)
         (graphs.yolox, BLUE / 255),
         (partial(graphs.yolox, decoded=True), BLUE / 255),
         (graphs.yolov5, RED / 255),
+        (graphs.yolov6, RED / 255),
+        (partial(graphs.yolov6, objectness=True), RED / 255),
         (graphs.yolov8, RED / 255),
         (partial(graphs.yolov8, kind=TensorProto.FLOAT16), RED / 255),
         (partial(graphs.yolov8, shape=("batch", 3, 128, 160)), RED / 255),
         (graphs.yolov10, RED / 255),
         (graphs.ultralytics_rtdetr, RED / 255),
+        (graphs.newer_ultralytics_rtdetr, RED / 255),
         (graphs.authors_dfine, RED / 255),
         (detr, sigmoid(NORMALISED_RED)),
         (partial(detr, inputs={"pixel_mask": ["batch", 64, 64]}), sigmoid(NORMALISED_RED)),
@@ -84,6 +88,20 @@ def test_the_person_class_comes_from_the_models_names_or_an_option(tmp_path):
     assert_finds_the_person(load(graphs.yolov8(tmp_path / "b.onnx", 3), person_class=3), RED / 255)
 
 
+def test_a_model_for_other_views_can_be_spared_the_trial(tmp_path):
+    path = graphs.yolov8(tmp_path / "thermal.onnx", gain=0.1)
+    with pytest.raises(InputError, match="trial: false"):
+        load(path)
+    assert_finds_the_person(load(path, trial=False), 0.1 * RED / 255)
+
+
+def test_a_real_detector_passes_the_trial_and_one_that_is_shown_too_little_light_does_not():
+    detect = load_expert(Detector(model="builtin")).detect
+    assert trial.finds_somebody(detect)
+    assert trial.merit(detect) > 0.2
+    assert not trial.finds_somebody(lambda image: detect(image // 255))
+
+
 def test_a_hub_folder_gives_the_class_and_the_normalisation(tmp_path):
     dfine(tmp_path / "onnx/model.onnx", person=7)
     dfine(tmp_path / "onnx/model_fp16.onnx")
@@ -102,6 +120,9 @@ def test_a_hub_folder_gives_the_class_and_the_normalisation(tmp_path):
         (partial(graphs.yolov8, shape=(8, 3, 128, 160)), {}, "batches of 8"),
         (partial(graphs.yolov8, shape=(1, 128, 160, 3)), {}, "no input takes a picture"),
         (partial(graphs.yolov8, metadata={"names": "['cat']"}), {}, "person_class"),
+        (graphs.yolov5_in_fractions, {}, "finds nobody.*read as yolov5"),
+        (partial(graphs.yolov8, person=3), {}, "finds nobody.*class 0.*person_class"),
+        (graphs.yolox, {"pixels": "rgb"}, "finds nobody.*rgb pixels"),
         (graphs.yolov8, {"person_class": 80}, "from 0 to 79"),
         (graphs.yolov8, {"person": 1}, "options.person.*person_class"),
         (graphs.yolov8, {"size": [0, -1]}, "options.size"),
