@@ -1,6 +1,7 @@
-# A cluster on AWS. NOT RUN: this file has only been checked against Ray's schema.
+# A cluster on AWS. NOT RUN on AWS itself.
 # It needs boto3 and AWS credentials, and a route from the VPC to the cameras, such as a VPN.
-# Fill in the region and the two images, and then, in the project's folder:
+# Deploy aws-access.yaml first. Fill in its two groups, the region and the two images, and then, in
+# the project's folder:
 #
 #   RAY_AUTH_MODE=token ray up deploy/aws.yaml
 #
@@ -18,6 +19,13 @@ provider:
 auth:
   ssh_user: ubuntu
 
+setup_commands:
+  - &install >-
+    cloud-init status --wait; sudo apt-get update -q && sudo apt-get install -qy python3-venv
+    && (test -d ~/venv || python3 -m venv ~/venv)
+    && ~/venv/bin/pip install --quiet ~/passerby
+    && (grep -qs venv/bin ~/.bashrc || echo 'export PATH=~/venv/bin:$PATH RAY_AUTH_MODE=token' >> ~/.bashrc)
+
 head_node_type: head
 
 available_node_types:
@@ -26,6 +34,8 @@ available_node_types:
     node_config:
       InstanceType: m7i.large
       ImageId: ami-UBUNTU-24-04       # the same Python must be in both images
+      SecurityGroupIds: [&nodes sg-NODE-GROUP, sg-HEAD-GROUP]
+      IamInstanceProfile: {Name: passerby-head}
       BlockDeviceMappings:            # the events are here, so it outlives the instance
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 200, Encrypted: true, DeleteOnTermination: false}
@@ -37,6 +47,7 @@ available_node_types:
     node_config:
       InstanceType: m7i.xlarge
       ImageId: ami-UBUNTU-24-04
+      SecurityGroupIds: [*nodes]
 
   cpu:                                # added when a replica finds no free core
     min_workers: 0
@@ -46,6 +57,7 @@ available_node_types:
     node_config:
       InstanceType: c7i.xlarge
       ImageId: ami-UBUNTU-24-04
+      SecurityGroupIds: [*nodes]
 
   gpu:                                # added for pools with `provider: cuda` or `tensorrt`
     min_workers: 0
@@ -54,11 +66,13 @@ available_node_types:
     labels: {passerby-role: replicas}
     node_config:
       InstanceType: g6.xlarge
-      ImageId: ami-UBUNTU-24-04-NVIDIA    # with the NVIDIA driver, CUDA and cuDNN
+      ImageId: ami-UBUNTU-24-04-NVIDIA    # with the NVIDIA driver, CUDA and cuDNN; TensorRT if a pool names it
+      SecurityGroupIds: [*nodes]
       BlockDeviceMappings:
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 120}
-    worker_setup_commands:
+    worker_setup_commands:            # these replace `setup_commands`
+      - *install
       - ~/venv/bin/pip uninstall --quiet --yes onnxruntime onnxruntime-gpu
       - ~/venv/bin/pip install --quiet onnxruntime-gpu
 
@@ -67,12 +81,6 @@ file_mounts:
   ~/site: deploy/site
 
 rsync_exclude: [".git", ".venv", "__pycache__", ".*_cache", "data"]
-
-setup_commands:
-  - cloud-init status --wait; sudo apt-get update -q && sudo apt-get install -qy python3-venv
-  - test -d ~/venv || python3 -m venv ~/venv
-  - ~/venv/bin/pip install --quiet ~/passerby
-  - grep -qs venv/bin ~/.bashrc || echo 'export PATH=~/venv/bin:$PATH RAY_AUTH_MODE=token' >> ~/.bashrc
 
 head_setup_commands:
   - ~/venv/bin/pip install --quiet boto3
