@@ -15,7 +15,7 @@ from passerby.detections import Detections
 from passerby.errors import InputError
 from passerby.evaluation.accuracy import evaluate
 from passerby.evaluation.coverage import differing_frames
-from passerby.evaluation.learning import Lesson
+from passerby.evaluation.learning import FEWEST_BOXES, Lesson
 from passerby.evaluation.mot import read_experts, read_mot
 from passerby.evaluation.text import protect, write_text
 from passerby.fusion.box_table import BoxTable
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from passerby.experts.expert import Expert
 
 _DETECTION_FILES = (".txt", ".csv", ".tsv")
-_FEWEST_BOXES = 20
 _UNCOUNTED_FRAMES = 3000  # taken as the length of a recording whose header gives none
 
 Found = dict[str, BoxTable]
@@ -57,9 +56,9 @@ def calibrate(
     else:
         found, people = _from_videos(inputs, truth, models, frames)
     for name, boxes in found.items():
-        if len(boxes) < _FEWEST_BOXES:
+        if len(boxes) < FEWEST_BOXES:
             raise InputError(
-                f"{name} has {len(boxes)} boxes, and calibrating needs {_FEWEST_BOXES}. "
+                f"{name} has {len(boxes)} boxes, and calibrating needs {FEWEST_BOXES}. "
                 "Use more frames, or footage with more people."
             )
     aucs = {} if people is None else {n: evaluate(b, people).auc for n, b in found.items()}

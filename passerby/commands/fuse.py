@@ -13,6 +13,7 @@ from passerby.evaluation.mot import read_experts, write_mot
 from passerby.evaluation.text import protect
 from passerby.fusion import fuse as fusion
 from passerby.fusion.box_table import BoxTable
+from passerby.messages.traits import Calibration
 
 if TYPE_CHECKING:
     from passerby.config.fusion import Rule
@@ -26,19 +27,23 @@ def fuse(
     min_matches: int = 1,
     calibrate: bool = True,
     calibration: Path | None = None,
+    ranks: bool = False,
 ) -> None:
     """Fuses MOTChallenge detection files of one video, each from one detector."""
     if not 1 <= min_matches <= len(files):
         raise InputError(
             f"--min-matches is {min_matches}. Give 1 to {len(files)}, one for each file."
         )
-    if calibration and not calibrate:
-        raise InputError("--calibration and --no-calibrate contradict each other. Give only one.")
+    if sum([bool(calibration), ranks, not calibrate]) > 1:
+        raise InputError(
+            "--calibration, --ranks and --no-calibrate contradict each other. Give only one."
+        )
     protect([*files, *filter(None, [calibration])], out)
     found = read_experts(files)
     paths = dict(zip(found, files, strict=True))
     if calibrate:
-        lesson = Lesson.load(calibration, list(found)) if calibration else Lesson.learn(found)
+        learn = Lesson.learn if ranks else Lesson.guess
+        lesson = Lesson.load(calibration, list(found)) if calibration else learn(found)
         fused = fusion.fuse(lesson.votes(found), rule, min_matches, lesson.weights)
     else:
         _require_votes(found, paths)
@@ -49,15 +54,25 @@ def fuse(
     notes += [f"{paths[name]} has no detections." for name in found if not len(found[name])]
     if len(files) == 1:
         notes.append("There is only one file, so no boxes were merged.")
-    if calibrate and not calibration:
-        notes.append(
-            "The fused scores are ranks, so choose a threshold anew: `passerby evaluate` gives the "
-            "best. If the detectors' scores already mean the same, use --no-calibrate."
-        )
+    if calibrate and not (calibration or ranks):
+        notes += _scale_notes(lesson, paths, alone=sum(map(bool, found.values())) == 1)
     for note in notes:
         Console(stderr=True).out(note, style="yellow", highlight=False)
     total = sum(map(len, found.values()))
     Console(stderr=True).out(f"Fused {total:,} boxes into {len(fused):,}: {out}", highlight=False)
+
+
+def _scale_notes(lesson: Lesson, paths: Mapping[str, Path], alone: bool) -> list[str]:
+    outcome = (
+        "were replaced by their ranks, since no other file has boxes to compare them with"
+        if alone
+        else "were calibrated by how often the other files agree"
+    )
+    return [
+        f"{paths[name]}: its scores cannot be chances, and {outcome}."
+        for name, scale in lesson.calibrations.items()
+        if scale != Calibration()
+    ]
 
 
 def _require_votes(found: Mapping[str, BoxTable], paths: Mapping[str, Path]) -> None:

@@ -14,10 +14,14 @@ from passerby.evaluation.accuracy import IGNORED, Curve, judge
 from passerby.evaluation.text import write_text
 from passerby.fusion.box_table import BoxTable
 from passerby.fusion.calibration import from_distribution, from_labels, learn_weights
-from passerby.fusion.mhsc import group
+from passerby.fusion.mhsc import Groups, group
 from passerby.messages.traits import Calibration
 
 _STRICT_IOU = 0.7
+_SURE = 0.5
+"""The score from which a box is more likely a person than not."""
+FEWEST_BOXES = 20
+"""Fewer say nothing about the scale of an expert's scores."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,23 @@ class Lesson:
             calibrations[name] = from_labels(boxes.scores[counted], verdicts[counted].astype(float))
         votes = cls(calibrations, {}).votes(found)
         return cls(calibrations, _weights(votes, truth) if len(found) > 1 else {})
+
+    @classmethod
+    def guess(cls, found: Mapping[str, BoxTable]) -> Self:
+        """Returns votes that stand for the chance of a person, where there is no truth.
+
+        An expert keeps its scores if they can be chances. Otherwise a score's vote is how often
+        most of the other experts found the same person, or its rank if they found nothing.
+        """
+        calibrations = dict.fromkeys(found, Calibration())
+        if others := _off_scale(found):
+            ranks = cls.learn(found)
+            groups = group(
+                {name: votes for name, votes in ranks.votes(found).items() if len(votes)}
+            )
+            for name in others:
+                calibrations[name] = _by_agreement(name, ranks.calibrations[name], groups)
+        return cls(calibrations, {})
 
     @classmethod
     def load(cls, path: Path, experts: Sequence[str]) -> Self:
@@ -69,6 +90,29 @@ class Lesson:
             for name, calibration in self.calibrations.items()
         }
         write_text(path, json.dumps({"format": 1, "experts": experts}, indent=2) + "\n")
+
+
+def _off_scale(found: Mapping[str, BoxTable]) -> list[str]:
+    """Returns the experts whose scores leave 0 to 1, or are never sure where another's are."""
+    scores = {name: boxes.scores for name, boxes in found.items() if len(boxes)}
+    within = {name: own for name, own in scores.items() if own.min() >= 0 and own.max() <= 1}
+    has_people = any(np.count_nonzero(own >= _SURE) >= FEWEST_BOXES for own in within.values())
+    return [
+        name
+        for name, own in scores.items()
+        if name not in within or (has_people and own.max() < _SURE)
+    ]
+
+
+def _by_agreement(expert: str, ranks: Calibration, groups: Groups) -> Calibration:
+    """Learns from the other experts in place of truth. The groups' votes are ranks."""
+    if len(groups.experts) == 1:
+        return ranks
+    column = groups.experts.index(expert)
+    own = groups.votes[~np.isnan(groups.votes[:, column])]
+    agreeing = ~np.isnan(np.delete(own, column, axis=1))
+    chances = from_labels(own[:, column], (agreeing.mean(axis=1) >= 0.5).astype(float))
+    return Calibration(ranks.scores, tuple(chances(np.array(ranks.votes)).tolist()))
 
 
 def _weights(votes: Mapping[str, BoxTable], truth: BoxTable) -> dict[str, float]:

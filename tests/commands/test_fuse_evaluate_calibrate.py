@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import cv2
@@ -65,6 +66,36 @@ def test_uncalibrated_scores_follow_the_rule(tmp_path, rule, min_matches, scores
     assert read_mot(out).boxes[0].tolist() == [11, 20, 31, 80]
 
 
+@pytest.mark.parametrize(("gain", "shift"), [(1, 0), (100, 0), (7, -5), (0.1, 0)])
+def test_by_default_a_half_parts_people_from_false_alarms_on_any_scale(tmp_path, gain, shift):
+    """These files hold few false alarms, so half of their ranks would be people under 0.5."""
+    write_mot(tmp_path / "gt.txt", truth := crowd())
+    first, second = (each[each.scores > 0.5] for each in (detect(truth, seed=n) for n in (1, 2)))
+    write_mot(tmp_path / "a.txt", first)
+    write_mot(tmp_path / "b.txt", replace(second, scores=gain * second.scores + shift))
+    fuse(files(tmp_path, "a", "b"), tmp_path / "out.txt")
+    fuse(files(tmp_path, "a", "b"), tmp_path / "ranks.txt", ranks=True)
+    chances, ranks = (evaluate_file(*files(tmp_path, n, "gt")).accuracy for n in ("out", "ranks"))
+    assert chances.f1_at(0.5) > ranks.f1_at(0.5) + 0.15
+    assert chances.auc > ranks.auc - 0.01
+
+
+@pytest.mark.parametrize("score", [0.2, 0.9])
+def test_by_default_scores_that_can_be_chances_keep_their_meaning(tmp_path, score, capsys):
+    for name in "ab":
+        write_mot(tmp_path / f"{name}.txt", replace(crowd(), scores=np.full(200, score)))
+    fuse(files(tmp_path, "a", "b"), tmp_path / "out.txt")
+    assert read_mot(tmp_path / "out.txt").scores == pytest.approx(score)
+    assert "chances" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("other", "words"), [("first", "files agree"), ("empty", "their ranks")])
+def test_fuse_says_which_file_it_put_on_another_scale(folder, capsys, other, words):
+    (folder / "empty.txt").touch()
+    fuse(files(folder, other, "second"), folder / "out.txt")
+    assert re.search(f"second.txt: its scores cannot be chances.*{words}", capsys.readouterr().err)
+
+
 def test_fuse_says_when_files_cover_different_frames(folder, capsys):
     first = read_mot(folder / "first.txt")
     write_mot(folder / "half.txt", first[first.frames < 20])
@@ -72,7 +103,6 @@ def test_fuse_says_when_files_cover_different_frames(folder, capsys):
     fuse(files(folder, "first", "half", "empty"), folder / "out.txt")
     said = capsys.readouterr().err
     assert "different frames" in said
-    assert "scores are ranks" in said
     assert "empty.txt has no detections" in said
 
 
@@ -81,6 +111,7 @@ def test_fuse_says_when_files_cover_different_frames(folder, capsys):
     [
         ("first.txt", {}, "also an input"),
         ("out.txt", {"calibrate": False}, r"second\.txt: its scores run from"),
+        ("out.txt", {"calibrate": False, "ranks": True}, "contradict"),
         ("out.txt", {"min_matches": 3}, "1 to 2"),
         ("gt.txt/out.txt", {}, "another place"),
     ],
