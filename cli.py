@@ -1,5 +1,6 @@
 """The `passerby` command. Each command imports its own code, so that `--help` is instant."""
 
+import io
 import math
 import os
 import sys
@@ -172,7 +173,7 @@ def check(
         float, Option(min=1, callback=_number, metavar="SECONDS", help="For each source.")
     ] = 15,
 ) -> None:
-    """Try a topology's sources and models.
+    """Try a topology's sources, models and receivers.
 
     Also estimates the cores that the site needs.
     """
@@ -226,14 +227,21 @@ def fuse(
     out: Annotated[Path, Option(help="The fused MOTChallenge file.")],
     rule: Annotated[Rule, Option()] = "weighted",
     min_matches: Annotated[int, Option(help="How many detectors must agree.")] = 1,
-    calibrate: Annotated[bool, Option(help="Put the detectors' scores on one scale.")] = True,
+    calibrate: Annotated[bool, Option(help="Turn scores on another scale into chances.")] = True,
+    ranks: Annotated[bool, Option("--ranks", help="Replace every score by its rank.")] = False,
     calibration: Annotated[Path | None, Option(help="A file from `passerby calibrate`.")] = None,
 ) -> None:
     """Fuse several detectors' results for one video."""
     from passerby.commands.fuse import fuse
 
     fuse(
-        files, out, rule=rule, min_matches=min_matches, calibrate=calibrate, calibration=calibration
+        files,
+        out,
+        rule=rule,
+        min_matches=min_matches,
+        calibrate=calibrate,
+        calibration=calibration,
+        ranks=ranks,
     )
 
 
@@ -317,6 +325,8 @@ def _hide_addresses() -> None:
 
 def main() -> None:
     _hide_addresses()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for a locale that lacks a sign or a letter
     try:
         app()
     except PasserbyError as error:

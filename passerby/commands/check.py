@@ -64,6 +64,7 @@ def check(topology: Topology, *, snapshots: Path | None = None, timeout_s: float
     _show(console, _sources_table(tried))
     pools, look_s, faults = _try_pools(topology)
     _show(console, pools)
+    faults += _try_certificate(topology)
     receivers, unreached = _try_receivers(topology, timeout_s)
     if topology.notify:
         _show(console, receivers)
@@ -138,6 +139,15 @@ def _try_pools(topology: Topology) -> tuple[Table, dict[str, float], list[str]]:
         else:
             table.add_row(name, model, pool.when, traits.provider, f"{look_s[name] * 1e3:.1f} ms")
     return table, look_s, faults
+
+
+def _try_certificate(topology: Topology) -> list[str]:
+    try:
+        if topology.viewer.tls:
+            topology.viewer.tls.context()
+    except InputError as error:
+        return [str(error)]
+    return []
 
 
 def _try_receivers(topology: Topology, timeout_s: float) -> tuple[Table, list[str]]:

@@ -1,15 +1,19 @@
+import io
+import json
 import re
 import socket
+import sys
 
 import cv2
 import pytest
 
+import cli
 from passerby.commands import sizing
 from passerby.commands.check import check
 from passerby.config.topology import Topology
 from passerby.errors import InputError, PasserbyError
 from tests.video.clips import moving_square, write
-from tests.video.servers import USER, RtspServer, free_port
+from tests.video.servers import USER, RtspServer, free_port, write_certificate
 
 ONE_POOL = {"detectors": {"builtin": {"model": "builtin"}}, "segmentation": {"use": "none"}}
 
@@ -85,6 +89,29 @@ def test_a_missing_file_or_model_is_bad_input(tmp_path):
     detectors = {"mine": {"model": str(tmp_path / "a.onnx")}}
     with pytest.raises(InputError, match=r"detectors.mine: .*\ncameras.a.source: .*does not exist"):
         check(Topology(cameras={"a": str(tmp_path / "a.mp4")}, detectors=detectors))
+
+
+def test_a_missing_or_mismatched_certificate_is_bad_input(tmp_path):
+    certificate, key = write_certificate(tmp_path)
+
+    def check_with(**tls):
+        check(Topology(cameras={"a": "sim://empty"}, viewer={"tls": tls}, **ONE_POOL))
+
+    check_with(certificate=certificate, key=key)
+    with pytest.raises(InputError, match=r"viewer\.tls: .*absent\.pem"):
+        check_with(certificate=tmp_path / "absent.pem", key=key)
+    with pytest.raises(InputError, match=r"viewer\.tls"):
+        check_with(certificate=certificate, key=certificate)
+
+
+def test_a_locale_that_lacks_a_character_does_not_end_the_command(tmp_path, monkeypatch):
+    path = tmp_path / "topology.yaml"
+    path.write_text(json.dumps({"cameras": {"entrée": "sim://empty"}, **ONE_POOL}))
+    monkeypatch.setattr(sys, "argv", ["passerby", "check", str(path)])
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "ascii"))
+    with pytest.raises(SystemExit, match="0"):
+        cli.main()
+    assert b"Every source and model works" in printed.getvalue()
 
 
 def test_the_estimate_charges_always_pools_by_the_frame_and_only_when_busy():
