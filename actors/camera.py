@@ -4,8 +4,12 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import ray
+from ray.exceptions import RayError
+
 from actors.runtime import calls, nodes, ray_logs
 from passerby.config.topology import Topology
+from passerby.errors import PasserbyError
 from passerby.logs import configure_logs
 from passerby.messages.mode import Mode
 from passerby.messages.reports import Feedback
@@ -13,6 +17,8 @@ from passerby.messages.wire import pack, unpack
 
 if TYPE_CHECKING:
     from passerby.pipeline.camera import CameraPipeline
+
+HUB_WAIT_S = 10.0
 
 
 class CameraActor:
@@ -46,7 +52,19 @@ def _pipeline(name: str, topology: Topology, mode: Mode) -> "CameraPipeline":
 
     camera, pools = topology.cameras[name], Dispatcher(calls.RayReplicas(), mode)
     if mode.realtime:
-        source = LiveCamera(camera, name, max(BACKLOG_S, 2 * topology.latency_s))
+        source = LiveCamera(camera, name, max(BACKLOG_S, 2 * topology.latency_s), _remember)
         return LivePipeline(source, pools, calls.Viewers(name))
     ring = PacketRing() if topology.data_dir else None
-    return ReplayPipeline(Recording(camera, ring), pools, ring)
+    return ReplayPipeline(Recording(camera, ring, _remember), pools, ring)
+
+
+def _remember(place: str, fingerprint: str, accepted: bool) -> str:
+    """Asks the hub which certificate is trusted, since a camera may run on any node."""
+    try:
+        hub: calls.Actor = ray.get_actor(calls.HUB)
+        call = hub.remember_certificate.remote(place, fingerprint, accepted)
+        return calls.message(call, str, HUB_WAIT_S)
+    except (RayError, ValueError) as error:
+        if isinstance(cause := getattr(error, "cause", None), PasserbyError):
+            raise cause from None
+        raise PasserbyError("the hub has yet to check its certificate. See the log") from None

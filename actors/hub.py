@@ -15,6 +15,7 @@ from passerby.messages.plan import Outcome, Plan
 from passerby.messages.reports import Report
 from passerby.messages.supervision import SupervisorNews
 from passerby.messages.wire import pack, unpack
+from passerby.video.known_certificates import remember
 
 if TYPE_CHECKING:
     from passerby.hub.hub import Hub, Server
@@ -50,6 +51,9 @@ class HubActor:
 
     async def last_track(self, camera: str) -> bytes:
         return pack(await self._hub().last_track(camera))
+
+    async def remember_certificate(self, place: str, fingerprint: str, accepted: bool) -> bytes:
+        return pack(await asyncio.to_thread(remember, place, fingerprint, accepted))
 
     async def sync(self, news: bytes) -> bytes:
         """Exchanges news with the supervisor. It returns in a second, or when a viewer acts."""

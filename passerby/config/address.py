@@ -5,7 +5,7 @@ from ipaddress import ip_address
 from os.path import lexists
 from pathlib import Path
 from typing import Literal
-from urllib.parse import parse_qsl, quote
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from passerby.config.section import resolve
 
@@ -15,6 +15,7 @@ NETWORK_SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps")
 SCENES = ("plaza", "lobby", "street", "empty")
 
 _PRIVATE_ENDINGS = (".local", ".lan", ".home", ".home.arpa", ".internal", ".localhost")
+_PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443, "rtmp": 1935, "rtmps": 443}
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/?#]*)(.*)", re.DOTALL)
 _HOST_AND_PORT = re.compile(r"(\[[0-9A-Fa-f:.%\w]+\]|[\w.-]+)(?::(\d{1,5}))?")
 _URL_IN_TEXT = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,15}://\S*[^\s'\",.;:)\]]")
@@ -37,6 +38,12 @@ def kind(source: str) -> Kind:
     if scheme(source) == "webcam" or source.startswith(("/dev/video", "/dev/v4l/")):
         return "webcam"
     return "network" if scheme(source) else "file"
+
+
+def host_and_port(source: str) -> tuple[str, int]:
+    """Returns where a network source is. Raises ValueError."""
+    url = urlsplit(without_login(source))
+    return url.hostname or "", url.port or _PORTS[url.scheme]
 
 
 def is_private(source: str) -> bool:
@@ -126,3 +133,25 @@ def with_login(source: str, username: str | None, password: str | None) -> str:
     name = own_name if username is None else quote(username, safe=plain)
     secret = own_password if password is None else quote(password, safe=plain + ":")
     return f"{url[1]}://{name}:{secret}@{place}{url[3]}"
+
+
+def without_login(source: str) -> str:
+    url = _URL.fullmatch(source)
+    return f"{url[1]}://{url[2].rpartition('@')[2]}{url[3]}" if url else source
+
+
+def login(source: str) -> tuple[str, str] | None:
+    """Returns the user name and the password in an address, if it has them."""
+    url = _URL.fullmatch(source)
+    if not url or "@" not in url[2]:
+        return None
+    name, _, password = url[2].rpartition("@")[0].partition(":")
+    return unquote(name), unquote(password)
+
+
+def relayed(source: str, port: int) -> str:
+    """Returns an rtsps:// or rtmps:// address as it is reached in the clear, through loopback."""
+    url = _URL.fullmatch(source)
+    assert url
+    own_login, at, _ = url[2].rpartition("@")
+    return f"{url[1].removesuffix('s')}://{own_login}{at}127.0.0.1:{port}{url[3]}"

@@ -1,5 +1,6 @@
 """The `cameras` and `camera_defaults` sections."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,7 +14,7 @@ from pydantic import (
 )
 
 from passerby.config import address
-from passerby.config.places import Line, Mask, Point, Zone
+from passerby.config.places import Line, Mask, Point, Zone, one_or_more
 from passerby.config.section import Fraction, LocalPath, Name, Section, locate
 
 Hardware = Literal["none", "auto", "cuda", "qsv", "vaapi", "videotoolbox", "drm"]
@@ -28,6 +29,14 @@ def _as_number(value: Any) -> Any:
     return int(value) if isinstance(value, str) and value.isdecimal() else value
 
 
+def _hex_digits(fingerprint: str) -> str:
+    digits = re.sub(r"[:\s]", "", fingerprint.lower())
+    if not re.fullmatch("[0-9a-f]{64}", digits):
+        raise ValueError("is not a SHA-256 of 64 hex digits. Copy it from the camera's reason")
+    return digits
+
+
+Fingerprint = Annotated[str, AfterValidator(_hex_digits)]
 Source = Annotated[str, AfterValidator(_normalise)]
 Rotation = Annotated[Literal[0, 90, 180, 270], BeforeValidator(_as_number)]
 
@@ -40,9 +49,11 @@ class CameraDefaults(Section):
     transport: Literal["tcp", "udp"] = "tcp"
     """How RTSP carries the video."""
     ca_file: LocalPath | None = None
-    """With this PEM file, an rtsps:// or https:// camera must have a certificate that it signs."""
+    """A PEM file with an rtsps:// or https:// camera's own certificate, or one that signed it."""
+    fingerprint: Annotated[tuple[Fingerprint, ...], BeforeValidator(one_or_more)] = ()
+    """The SHA-256 of the only certificate that is accepted, or a list of them."""
     verify_tls: bool | None = None
-    """Whether the certificate is checked. By default it is, except on a private network."""
+    """`true` needs an authority's signature even on a private network. `false` checks nothing."""
     hardware: Hardware = "none"
     """The device that decodes. Where it cannot, the CPU does, and the status says so."""
     rotate: Rotation = 0
@@ -69,6 +80,11 @@ class CameraDefaults(Section):
     @property
     def mask_outlines(self) -> tuple[tuple[Point, ...], ...]:
         return tuple(mask.points for mask in self.masks.values())
+
+    def with_login(self, source: str) -> str:
+        """Returns one of the camera's addresses with its login in it, which must not be shown."""
+        password = self.password.get_secret_value() if self.password else None
+        return address.with_login(source, self.username, password)
 
 
 class Camera(CameraDefaults):

@@ -4,10 +4,12 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import av
 from av.bitstream import BitStreamFilterContext
 from av.codec.context import Flags2
+from av.container import InputContainer
 from av.stream import Discard
 from av.video.codeccontext import VideoCodecContext
 
@@ -17,10 +19,13 @@ from passerby.messages.packets import Format, Packet
 from passerby.video import annexb
 from passerby.video.b_frames import BFrames
 from passerby.video.decoder import MAX_PIXELS, padded, quarter_turns
-from passerby.video.faults import NOT_VIDEO, SourceError, explain
-from passerby.video.opening import open_container, video_stream
+from passerby.video.faults import NOT_VIDEO, SourceError, explain, silence
+from passerby.video.opening import video_stream
 from passerby.video.size_limit import check_image_size, check_size
 from passerby.video.timeline import Timeline
+
+if TYPE_CHECKING:
+    from passerby.video.web_video import WebVideo
 
 FIRST_PICTURE_S = 90.0
 """How long each step up to a stream's first picture may take. Battery cameras need 40 s."""
@@ -36,9 +41,17 @@ _BROWSER_PROFILES = ("Constrained Baseline", "Baseline", "Main", "High")
 
 
 class Demuxer:
-    def __init__(self, source: str, camera: Camera, patience_s: float) -> None:
+    def __init__(
+        self,
+        source: str,
+        camera: Camera,
+        patience_s: float,
+        container: InputContainer,
+        web: "WebVideo | None" = None,
+    ) -> None:
+        """Takes over an open container, and what it reads from if that is on a web server."""
         self._source, self._patience_s, self._rotate = source, patience_s, camera.rotate
-        self._container = container = open_container(source, camera, patience_s)
+        self._container, self._web = container, web
         try:
             self._stream = stream = video_stream(source, container)
             self._codec = stream.codec_context.codec.canonical_name
@@ -105,6 +118,8 @@ class Demuxer:
 
     def close(self) -> None:
         self._container.close()
+        if self._web:
+            self._web.close()
 
     def _read(self) -> Iterator["av.Packet[av.VideoStream]"]:
         """Yields every packet with something in it.
@@ -140,10 +155,11 @@ class Demuxer:
 
     def _check_silence(self, since_s: float) -> None:
         """FFmpeg reports a timeout as an exit, bad data, the end, or one last stale packet."""
+        if self._web:
+            self._web.check()
         limit_s = self._container.read_timeout
         if limit_s and time.monotonic() - since_s >= limit_s:
-            reason = f"connected, but no video came for {limit_s:.0f} s. Check the network"
-            raise SourceError(self._source, reason, "stalled") from None
+            raise silence(self._source, float(limit_s)) from None
 
     def _follow_format(self, data: bytes) -> bytes:
         """Notes a keyframe's format if it is new, and returns the keyframe made self-contained."""

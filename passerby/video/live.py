@@ -10,6 +10,7 @@ from passerby.config.cameras import Camera
 from passerby.messages.packets import Packet
 from passerby.messages.status import Health
 from passerby.video.frames import Frame
+from passerby.video.known_certificates import Remember, remember
 from passerby.video.picture_watch import PictureWatch
 from passerby.video.reader import Reader
 from passerby.video.sampler import Sampler
@@ -26,10 +27,16 @@ _CLOSE_S = 0.5
 class LiveCamera:
     """One connection for each stream, on a thread that only demuxes. `take` does the decoding."""
 
-    def __init__(self, camera: Camera, name: str = "", backlog_s: float = BACKLOG_S) -> None:
+    def __init__(
+        self,
+        camera: Camera,
+        name: str = "",
+        backlog_s: float = BACKLOG_S,
+        remember: Remember = remember,
+    ) -> None:
         origin_s = time.monotonic()
         sources = {"main": camera.source, "sub": camera.detect_source}
-        self._readers = {k: Reader(s, camera, origin_s) for k, s in sources.items() if s}
+        self._readers = {k: Reader(s, camera, origin_s, remember) for k, s in sources.items() if s}
         self._analysed = self._readers["sub" if camera.detect_source else "main"]
         self.rings = {stream: reader.ring for stream, reader in self._readers.items()}
         self.shed = 0

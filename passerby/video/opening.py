@@ -2,7 +2,10 @@
 
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, TYPE_CHECKING
 
 import av
 import certifi
@@ -11,9 +14,16 @@ from av.stream import Disposition
 
 from passerby.config import address
 from passerby.config.cameras import Camera
+from passerby.video import tls
 from passerby.video.decoder import MAX_PIXELS
 from passerby.video.faults import NOT_VIDEO, SourceError, explain
+from passerby.video.known_certificates import Remember
+from passerby.video.relay import relay
+from passerby.video.rtsp_login import check_digest
 from passerby.video.size_limit import check_size
+
+if TYPE_CHECKING:
+    from passerby.video.web_video import WebVideo
 
 SILENCE_S = 8.0
 """How long a stream that has begun may send nothing before it is opened again."""
@@ -30,22 +40,34 @@ _UDP_BUFFER_BYTES = 4 << 20
 """Holds a whole keyframe while the reader waits for its turn on the CPU."""
 
 
-def open_container(source: str, camera: Camera, patience_s: float) -> InputContainer:
-    started_s = time.monotonic()
-    timeouts_s = (patience_s, _SEGMENT_SILENCE_S if ".m3u8" in source else SILENCE_S)
-    try:
+def open_container(
+    source: str, camera: Camera, patience_s: float, remember: Remember
+) -> InputContainer:
+    """Opens anything but an http:// or https:// address."""
+    timeouts_s = (patience_s, SILENCE_S)
+    with _explaining(source, patience_s):
         if address.kind(source) == "network":
-            password = camera.password.get_secret_value() if camera.password else None
-            url = address.with_login(source, camera.username, password)
-            _check_login_length(source, url)
-            return _open(url, _network_options(source, camera), timeouts_s)
+            return _open_stream(source, camera, timeouts_s, remember)
         if address.kind(source) == "webcam":
             return _open_webcam(source, timeouts_s)
         if Path(source).is_file() and not Path(source).stat().st_size:
             raise SourceError(source, "the file is empty. Record or copy it again")
         return _open(source, {"pattern_type": "none"})
-    except (av.FFmpegError, OSError) as error:
-        raise explain(source, error, time.monotonic() - started_s >= patience_s) from None
+
+
+def open_web_container(
+    source: str, camera: Camera, patience_s: float, video: "WebVideo"
+) -> InputContainer:
+    silence_s = _SEGMENT_SILENCE_S if video.layout == "hls" else SILENCE_S
+    options = _network_options(source, camera) | {"http_persistent": "0"}
+    try:
+        with _explaining(source, patience_s):
+            container = _open(video.file, options, (patience_s, silence_s), video.layout, video)
+    except SourceError:
+        video.check()
+        raise
+    video.allow_silence(silence_s)
+    return container
 
 
 def video_stream(source: str, container: InputContainer) -> av.VideoStream:
@@ -61,6 +83,32 @@ def video_stream(source: str, container: InputContainer) -> av.VideoStream:
         raise SourceError(source, NOT_VIDEO)
     check_size(source, stream.width, stream.height)
     return stream
+
+
+@contextmanager
+def _explaining(source: str, patience_s: float) -> Iterator[None]:
+    started_s = time.monotonic()
+    try:
+        yield
+    except (av.FFmpegError, OSError) as error:
+        raise explain(source, error, time.monotonic() - started_s >= patience_s) from None
+
+
+def _open_stream(
+    source: str, camera: Camera, timeouts_s: _Timeouts, remember: Remember
+) -> InputContainer:
+    url, trust = camera.with_login(source), None
+    _check_login_length(source, url)
+    if address.scheme(source) in ("rtsps", "rtmps"):
+        trust = tls.trust_for(source, camera, remember, timeouts_s[0])
+        if trust.fingerprint:
+            url = address.relayed(url, relay(tls.connect(source, trust, timeouts_s[0])))
+    try:
+        return _open(url, _network_options(source, camera), timeouts_s)
+    except av.HTTPUnauthorizedError:
+        if source.startswith("rtsp"):
+            check_digest(source, trust)
+        raise
 
 
 def _check_login_length(source: str, url: str) -> None:
@@ -83,12 +131,7 @@ def _network_options(source: str, camera: Camera) -> dict[str, str]:
         }
     else:
         options |= {"analyzeduration": "500000", "live_start_index": "-2"}
-    if camera.ca_file and not camera.ca_file.is_file():
-        raise SourceError(source, f"`ca_file` {camera.ca_file} does not exist. Check the path")
-    verify = camera.verify_tls
-    if verify is None:  # cameras sign their own certificates, but the internet is no safe place
-        verify = bool(camera.ca_file) or not address.is_private(source)
-    trusted = camera.ca_file or certifi.where()
+    verify, trusted = camera.verify_tls is not False, camera.ca_file or certifi.where()
     return options | {"tls_verify": str(int(verify)), "ca_file": str(trusted)}
 
 
@@ -104,10 +147,11 @@ def _open_webcam(source: str, timeouts_s: _Timeouts) -> InputContainer:
 
 
 def _open(
-    target: str,
+    target: str | IO[bytes],
     options: dict[str, str],
     timeouts_s: _Timeouts | None = None,
     format: str | None = None,
+    web: "WebVideo | None" = None,
 ) -> InputContainer:
     return av.open(
         target,
@@ -117,4 +161,5 @@ def _open(
         options={"max_pixels": str(MAX_PIXELS)},
         metadata_errors="replace",
         timeout=timeouts_s,
+        io_open=web.open_named if web else None,
     )

@@ -1,5 +1,6 @@
 """The thread that keeps one stream's packets flowing into a ring."""
 
+import math
 import threading
 import time
 import traceback
@@ -15,6 +16,7 @@ from passerby.messages.packets import Format, Packet
 from passerby.messages.status import Health, State
 from passerby.video.backoff import retry_after_s
 from passerby.video.faults import SourceError
+from passerby.video.known_certificates import Remember
 from passerby.video.ring import PacketRing
 from passerby.video.sources import Source, open_source
 from passerby.video.timeline import Timeline
@@ -32,12 +34,12 @@ log = structlog.get_logger()
 class Reader:
     """Opens, reads and reopens a source. Only its own thread ever touches the source."""
 
-    def __init__(self, source: str, camera: Camera, origin_s: float) -> None:
+    def __init__(self, source: str, camera: Camera, origin_s: float, remember: Remember) -> None:
         self.ring = PacketRing()
         self.format: Format | None = None
         self.reconnects = 0
         self.damaged = 0
-        self._source, self._camera = source, camera
+        self._source, self._camera, self._remember = source, camera, remember
         self._timeline = Timeline(origin_s)
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="reader", daemon=True)
@@ -85,7 +87,8 @@ class Reader:
         while not self._stopping.is_set():
             opened_s = time.monotonic()
             try:
-                with closing(open_source(self._source, self._camera)) as source:
+                source = open_source(self._source, self._camera, remember=self._remember)
+                with closing(source):
                     self._read(source)
             except SourceError as error:
                 self._recover(error.health, opened_s)
@@ -105,7 +108,9 @@ class Reader:
         for packet in source.packets(self._timeline):
             if source.paced:
                 now_s = time.monotonic()
-                self._gap_s = 0 if self._trouble else now_s - self._heard_s
+                self._gap_s = (
+                    1 / (source.fps or math.inf) if self._trouble else now_s - self._heard_s
+                )
                 self._heard_s = now_s
                 self.ring.append(packet)
             else:

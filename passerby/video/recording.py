@@ -11,6 +11,8 @@ from passerby.config.cameras import Camera
 from passerby.video.faults import NOT_VIDEO, SourceError
 from passerby.video.frames import Frame
 from passerby.video.images import ImageFolder
+from passerby.video.known_certificates import Remember, remember
+from passerby.video.polling import PolledImage
 from passerby.video.ring import PacketRing
 from passerby.video.sampler import Sampler
 from passerby.video.sources import open_source
@@ -25,11 +27,15 @@ class Recording:
     It reads `source`, not `detect_source`, and ignores `loop`.
     """
 
-    def __init__(self, camera: Camera, ring: PacketRing | None = None) -> None:
+    def __init__(
+        self, camera: Camera, ring: PacketRing | None = None, remember: Remember = remember
+    ) -> None:
         self._name, self._ring = address.shown(camera.source), ring
         if address.kind(camera.source) == "webcam" or camera.source.startswith(("rtsp", "rtmp")):
             raise SourceError(camera.source, _NEVER_ENDS)
-        self._source = source = open_source(camera.source, camera)
+        self._source = source = open_source(camera.source, camera, remember=remember)
+        if isinstance(source, PolledImage):
+            source.take_once()
         self._packets = source.packets(Timeline())
         try:
             if not source.ends and address.kind(camera.source) != "simulated":

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import signal
 import time
 
+import cv2
 import pytest
 
 from passerby.events.faults import FAULT_S
@@ -18,7 +20,8 @@ from tests.actors.sites import (
     until,
 )
 from tests.video import clips
-from tests.video.servers import USER, RtspServer, free_port
+from tests.video.servers import USER, RtspServer, free_port, write_certificate
+from tests.video.web_camera import WebCamera
 
 PASSWORD = "correct-horse-42"
 SLOW_TO_LOAD = """
@@ -111,6 +114,26 @@ def test_status_shows_the_site_as_a_table_and_as_json(site):
     assert "plaza" in passerby("status", "shared").stdout
     unknown = passerby("status", "elsewhere")
     assert (unknown.returncode, "shared" in unknown.stderr) == (1, True)
+
+
+def test_a_cameras_first_certificate_outlives_its_actors_and_another_must_be_accepted(
+    site, tmp_path
+):
+    def door(keys):
+        edit(site, topology(f'door: {{source: "{server.url}", {keys}}}'))
+
+    def reason():
+        return site.status()["cameras"].get("door", {}).get("reason", "")
+
+    jpeg = bytes(cv2.imencode(".jpg", clips.moving_square(1)[0])[1])
+    with WebCamera({"/": jpeg}, certificates=[write_certificate(tmp_path)]) as server:
+        door("detect_fps: 5")
+        site.await_records("door")
+        write_certificate(tmp_path)
+        door("detect_fps: 4")
+        fingerprint = until(lambda: re.findall(r"`(fingerprint: \w+)`", reason()))[0]
+        door(fingerprint)
+        site.await_records("door")
 
 
 def test_a_killed_replica_costs_only_frames_that_say_so(site):

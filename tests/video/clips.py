@@ -56,6 +56,17 @@ def write(path, images, fps=10, codec="libx264", pixels="yuv420p", options=None,
     return path
 
 
+def write_playlist(folder, images, prefix="", encrypted=False, **options):
+    """HLS with a segment for each GOP. Returns each file's bytes by the path to serve it at."""
+    muxer = {"hls_time": "1", "hls_playlist_type": "vod", **options}
+    if encrypted:
+        (folder / "a.key").write_bytes(bytes(range(16)))
+        (folder / "key-info").write_text(f"a.key\n{folder / 'a.key'}\n")
+        muxer["hls_key_info_file"] = str(folder / "key-info")
+    write(folder / "list.m3u8", images, muxer=muxer)
+    return {f"{prefix}/{path.name}": path.read_bytes() for path in folder.glob("*.*")}
+
+
 def moving_square(count, size=(160, 96)):
     """A white square that moves a pixel in each frame, over a gradient."""
     images = []

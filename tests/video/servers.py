@@ -49,13 +49,18 @@ def _listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def write_certificate(folder):
-    """Self-signed for localhost, as a camera's is. Returns the certificate and the key."""
+def write_certificate(folder, host="localhost", days_left=1, signer=None):
+    """Self-signed, as a camera's is, unless given a signer. Returns the certificate and key."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "localhost")])
-    day = timedelta(days=1)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    certificate = builder.sign(key, hashes.SHA256())
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, host)])
+    issuer, signing_key = name, key
+    if signer:
+        issuer = x509.load_pem_x509_certificate(signer[0].read_bytes()).subject
+        signing_key = serialization.load_pem_private_key(signer[1].read_bytes(), None)
+    dates = now - timedelta(days=9), now + timedelta(days=days_left)
+    builder = x509.CertificateBuilder(issuer, name, key.public_key(), 1, *dates)
+    builder = builder.add_extension(x509.BasicConstraints(not signer, None), critical=True)
+    certificate = builder.sign(signing_key, hashes.SHA256())
     pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
     (folder / "camera.crt").write_bytes(certificate.public_bytes(pem))
     (folder / "camera.key").write_bytes(

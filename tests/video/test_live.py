@@ -177,7 +177,7 @@ def test_packets_that_give_no_picture_are_counted_and_are_not_live(watch, monkey
 def test_a_bug_in_reading_costs_one_reconnection_and_leaks_nothing(watch, monkeypatch, capfd):
     secret = "hunter2"
 
-    def fail_once(*_):
+    def fail_once(*_, **__):
         monkeypatch.undo()
         raise KeyError(secret)
 

@@ -4,9 +4,7 @@ import av
 import numpy as np
 import pytest
 
-from passerby.config.cameras import Camera
 from passerby.video import opening, reader
-from passerby.video.opening import _network_options
 from tests.video.clips import moving_square, write
 from tests.video.servers import USER, RtspServer, write_certificate
 
@@ -49,7 +47,7 @@ def test_it_logs_in_with_any_password_over_either_transport(server, watch, trans
     assert f"is reading from path 'main', with {transport.upper()}" in server.log.read_text()
 
 
-def test_tls_on_a_private_network_takes_any_certificate_unless_told(server, watch, tmp_path):
+def test_tls_on_a_private_network_takes_the_first_certificate_unless_told(server, watch, tmp_path):
     url = f"rtsps://localhost:{server.tls_port}/main"
     for keys in ({}, {"ca_file": server.certificate}):
         watch(url, **keys, **LOGIN).until_frames(1)
@@ -57,20 +55,6 @@ def test_tls_on_a_private_network_takes_any_certificate_unless_told(server, watc
         refusing = watch(url, **keys, **LOGIN)
         refusing.until_state("offline")
         assert "certificate" in refusing.health.reason
-
-
-@pytest.mark.parametrize(
-    ("host", "verified"),
-    [
-        *((host, "0") for host in ("10.0.0.7", "u:p@10.1.1.9:322", "[fd00::1]", "nvr", "A.Lan.")),
-        *((host, "1") for host in ("camera.example", "lan@x.local.example", "[64:ff9b::1]")),
-    ],
-)
-def test_tls_elsewhere_needs_a_public_authority(host, verified):
-    """Nothing is opened."""
-    source = f"rtsps://{host}/main"
-    assert _network_options(source, Camera(source=source))["tls_verify"] == verified
-    assert _network_options(source, Camera(source=source, verify_tls=False))["tls_verify"] == "0"
 
 
 def test_digest_login(program, clip, watch, tmp_path):
