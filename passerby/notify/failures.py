@@ -68,4 +68,7 @@ def from_error(error: BaseException, receiver: Receiver) -> Undelivered:
     if isinstance(error, OSError) and not hung_up:
         cause = f" ({os.strerror(error.errno)})" if error.errno else ""
         return Undelivered(f"cannot be reached{cause}. Check the address, and that it is running")
-    return Undelivered(f"broke off the connection. Check the port, and whether it needs {other}://")
+    return Undelivered(
+        "broke off the connection. "
+        f"If that goes on, check the port, and whether it needs {other}://"
+    )
