@@ -164,9 +164,9 @@ class Mqtt:
     async def _publish(self, client: aiomqtt.Client) -> None:
         self._forget_published()
         await self._publish_stale(client)  # before `online`, so that no old state is believed
-        await client.publish(self._topics.availability, "online", qos=1, retain=True)
         self._client, self.problem = client, None
-        self._tried.set()
+        await client.publish(self._topics.availability, "online", qos=1, retain=True)
+        self._tried.set()  # By now the broker has sent any retained status of Home Assistant.
         while True:
             await self._publish_pictures(client)
             await self._changed.wait()
