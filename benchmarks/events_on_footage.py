@@ -21,7 +21,8 @@ import numpy as np
 from plain_script import PlainScript
 
 from passerby.detections import as_boxes, iou
-from passerby.storage.queries import EventLog, Filter
+from passerby.storage.filters import Filter
+from passerby.storage.queries import EventLog
 
 OFFICE_VISITS = 6
 CROSSING_TOLERANCE = 0.1

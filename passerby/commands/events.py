@@ -18,7 +18,8 @@ from passerby.config.loading import DEFAULT_PATH, load_outline
 from passerby.config.topology import Topology
 from passerby.errors import InputError, PasserbyError
 from passerby.storage.export import export
-from passerby.storage.queries import EventLog, Filter, Stored
+from passerby.storage.filters import Filter
+from passerby.storage.queries import EventLog, Stored
 from passerby.storage.schema import DATABASE
 from passerby.storage.store import data_dir_for
 from passerby.storage.times import read_time
@@ -48,7 +49,7 @@ def events(
         inside = (topology or Path()) / DEFAULT_PATH
         topology = inside if inside.exists() else topology
     site = _site(topology)
-    time_zone = ZoneInfo(site.time_zone) if site.time_zone else None
+    time_zone = ZoneInfo(site.time_zone)
     span = read_time("--since", since, time_zone), read_time("--until", until, time_zone, end=True)
     wanted = Filter(list(cameras) or None, kinds, zone, *span, starred)
     with _opened(data_dir_for(site, topology)) as log:
@@ -113,7 +114,7 @@ def _with_files(found: Iterator[Stored], log: EventLog) -> Iterator[Stored]:
         yield event
 
 
-def _print_table(found: list[Stored], more: bool, time_zone: tzinfo | None, folder: Path) -> None:
+def _print_table(found: list[Stored], more: bool, time_zone: tzinfo, folder: Path) -> None:
     note = Console(stderr=True, style="dim", highlight=False, soft_wrap=True)
     if not found:
         note.print(Text(f"No events match in {folder}."))

@@ -12,6 +12,7 @@ from passerby.config.detectors import Detector, Pool, Segmentation
 from passerby.config.events import Receiver, Retention
 from passerby.config.fusion import Fusion
 from passerby.config.section import LocalPath, Name, Section
+from passerby.config.time_zone import machine_time_zone
 from passerby.config.viewer import ViewerSettings
 
 SEGMENTATION = "segmentation"
@@ -69,7 +70,7 @@ class Topology(Section):
     """Where events are stored. A live site without one uses the user's data folder."""
     retention: Retention = Field(default_factory=Retention)
     """How long events are kept, and in how much space."""
-    time_zone: str | None = None
+    time_zone: str = Field(default_factory=machine_time_zone)
     """An IANA name, such as Europe/Madrid; by default, the machine's."""
 
     @model_validator(mode="before")
@@ -84,11 +85,11 @@ class Topology(Section):
         merged = {name: defaults | c if isinstance(c, dict) else c for name, c in own.items()}
         return site | {"cameras": merged}
 
-    @field_validator("time_zone")
+    @field_validator("time_zone", mode="before")
     @classmethod
-    def _known_time_zone(cls, name: str | None) -> str | None:
+    def _known_time_zone(cls, name: object) -> str:
         try:
-            return name and ZoneInfo(name).key
+            return ZoneInfo(str(name)).key if name else machine_time_zone()
         except (KeyError, ValueError, OSError):
             raise ValueError("is not a time zone. Use a name such as Europe/Madrid") from None
 

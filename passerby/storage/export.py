@@ -15,7 +15,7 @@ Format = Literal["jsonl", "csv"]
 COLUMNS = (
     "id", "kind", "camera", "zone", "track", "start", "end", "duration_s", "zones", "direction",
     "score", "state", "reason", "pts_s", "starred", "snapshot", "clip",
-    "clip_start_s", "local_start", "local_end",
+    "clip_start_s", "local_start", "local_end", "day", "time",
 )  # fmt: skip
 
 # Where the list separator is a semicolon or tab, a spreadsheet starts a new cell after one.
@@ -38,13 +38,15 @@ def export(
         writer.writerow(COLUMNS)
     for event in events:
         row = event | {f"local_{key}": _local(event[key], time_zone) for key in ("start", "end")}
+        # A spreadsheet reads these as a date and a time, which it does not do with an offset.
+        start = datetime.fromisoformat(event["start"]).astimezone(time_zone)
+        row |= {"day": start.date(), "time": f"{start:%H:%M:%S}"}
         writer.writerow(_cell(row.get(column)) for column in COLUMNS)
     return text.getvalue()
 
 
 def _local(moment: str | None, time_zone: tzinfo | None) -> str | None:
-    """Returns a time in the form that spreadsheets read as a date and time."""
-    return moment and f"{datetime.fromisoformat(moment).astimezone(time_zone):%Y-%m-%d %H:%M:%S}"
+    return moment and datetime.fromisoformat(moment).astimezone(time_zone).isoformat(" ", "seconds")
 
 
 def _cell(value: object) -> object:

@@ -3,63 +3,24 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from passerby.config.events import Kind
 from passerby.errors import InputError, PasserbyError
 from passerby.messages.events import Event
 from passerby.messages.records import iso_time
+from passerby.storage.counts import count_by_hour
+from passerby.storage.filters import FOREVER_MS, KINDS, Filter, carried_over, starting
 from passerby.storage.folder import Folder
-from passerby.storage.schema import QUARTER_MS, open_for_reading
+from passerby.storage.schema import open_for_reading
 from passerby.storage.store import Switches, milliseconds
-
-KINDS: tuple[str, ...] = get_args(Kind)
-FOREVER_MS = 1 << 53
-_CAMERAS = "camera IN (SELECT value FROM json_each(:cameras))"
-_KINDS = "kind IN (SELECT value FROM json_each(:kinds))"
-_COUNTS = {
-    "visit": ("visit", "visits"),
-    "dwell": ("dwell", "dwells"),
-    "in": ("crossing", "ins"),
-    "out": ("crossing", "outs"),
-    "camera": ("camera", "faults"),
-}
-"""Each count's kind of event, and its column."""
 
 Stored = dict[str, Any]
 """An event as the API, the exports and the notifications give it."""
-
-
-@dataclass(frozen=True)
-class Filter:
-    """Which events are meant. Times apply to an event's start; `until_s` itself is left out."""
-
-    cameras: Sequence[str] | None = None
-    kinds: Sequence[str] = ()
-    zone: str | None = None
-    """A zone or a line."""
-    since_s: float | None = None
-    until_s: float | None = None
-    starred: bool = False
-
-    def __post_init__(self) -> None:
-        for kind in self.kinds:
-            if kind not in KINDS:
-                raise InputError(f"kind: {kind!r} is not a kind of event. Use {', '.join(KINDS)}.")
-        first, last = self.span_ms
-        if first > last:
-            raise InputError("since is after until, so nothing can match. Swap them.")
-
-    @property
-    def span_ms(self) -> tuple[int, int]:
-        return (
-            -FOREVER_MS if self.since_s is None else milliseconds(self.since_s),
-            FOREVER_MS if self.until_s is None else milliseconds(self.until_s),
-        )
 
 
 @dataclass(frozen=True)
@@ -165,25 +126,15 @@ class EventLog:
         first, last = (
             (max(first, after[0]), last) if oldest_first else (first, min(last, after[0] + 1))
         )
-        source, in_zone = "timeline", "zone = :zone"
-        if wanted.starred:
-            source = "events INDEXED BY events_starred"
-            in_zone = "starred AND (:zone = '' OR :zone IN (SELECT value FROM json_each(zones)))"
+        rest = f"(start_ms, seq) {beyond} (:start, :seq)"
+        in_order = f"ORDER BY start_ms {order}, seq {order} LIMIT :limit"
+        found = f"SELECT seq FROM ({starting(wanted)} AND {rest} {in_order})"
+        if wanted.since_s is not None:
+            found += f" UNION ALL SELECT seq FROM ({carried_over(wanted)}) WHERE {rest}"
+        place = {"first": first, "last": last, "start": after[0], "seq": after[1]}
         rows = self.db.execute(
-            f"""SELECT events.* FROM (
-                    SELECT seq FROM {source} WHERE {in_zone} AND {_CAMERAS} AND {_KINDS}
-                    AND start_ms >= :first AND start_ms < :last
-                    AND (start_ms != :start OR seq {beyond} :seq)
-                    ORDER BY start_ms {order}, seq {order} LIMIT :limit
-                ) CROSS JOIN events USING (seq) ORDER BY start_ms {order}, seq {order}""",
-            self._parameters(wanted)
-            | {
-                "first": first,
-                "last": last,
-                "start": after[0],
-                "seq": after[1],
-                "limit": limit + 1,
-            },
+            f"SELECT events.* FROM ({found}) CROSS JOIN events USING (seq) {in_order}",
+            self._parameters(wanted) | place | {"limit": limit + 1},
         ).fetchall()
         running = self.folder.in_use()  # if not, what a crash left open ended at its last sighting
         shown, more = rows[:limit], len(rows) > limit
@@ -200,30 +151,13 @@ class EventLog:
                 return
 
     def counts(self, wanted: Filter, time_zone: tzinfo | None) -> list[dict[str, Any]]:
-        """Counts each kind of event, and crossings `in` and `out`, in each local hour with any.
+        """Counts the events that began within the filter's span, in each local hour with any."""
+        return count_by_hour(self.db, wanted, self._parameters(wanted), time_zone)
 
-        The filter's times are widened to quarter-hours, and `starred` is not looked at.
-        """
-        first, last = wanted.span_ms
-        names = [name for name, (kind, _) in _COUNTS.items() if kind in (wanted.kinds or KINDS)]
-        rows = self.db.execute(
-            f"""SELECT quarter, {", ".join(f"sum({_COUNTS[name][1]})" for name in names)}
-                FROM counts WHERE zone = :zone AND quarter >= :first AND quarter < :last
-                AND {"true" if wanted.cameras is None else _CAMERAS} GROUP BY quarter""",
-            self._parameters(wanted)
-            | {"first": first // QUARTER_MS, "last": -(-last // QUARTER_MS)},
-        )
-        hours: dict[int, dict[str, int]] = {}
-        for quarter, *totals in rows:
-            if any(totals):
-                minute = datetime.fromtimestamp(quarter * QUARTER_MS / 1000, time_zone).minute
-                hour = hours.setdefault(quarter - minute // 15, dict.fromkeys(_COUNTS, 0))
-                for name, total in zip(names, totals, strict=True):
-                    hour[name] += total
-        return [
-            {"hour": iso_time(start * QUARTER_MS / 1000), **n, "crossing": n["in"] + n["out"]}
-            for start, n in hours.items()
-        ]
+    def count_earlier(self, wanted: Filter) -> int:
+        """Counts the rest of the filter's events, which began before its span."""
+        query = f"SELECT count(*) FROM ({carried_over(wanted)})"
+        return int(self.db.execute(query, self._parameters(wanted)).fetchone()[0])
 
     def _parameters(self, wanted: Filter) -> dict[str, Any]:
         cameras = self.cameras() if wanted.cameras is None else list(wanted.cameras)
@@ -232,6 +166,8 @@ class EventLog:
             "zone": wanted.zone or "",
             "cameras": json.dumps(cameras),
             "kinds": json.dumps(kinds),
+            "since": wanted.span_ms[0],
+            "now": milliseconds(time.time()) if self.folder.in_use() else 0,
         }
 
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from passerby.errors import InputError
@@ -101,6 +101,10 @@ MIGRATIONS = (
 )
 """Script n takes a database from version n to n + 1. Never edit one that has been released."""
 
+INDEXES = f"""CREATE INDEX IF NOT EXISTS events_long ON events (seen_ms, start_ms)
+    WHERE seen_ms - start_ms > {QUARTER_MS}"""
+"""These only make searches quicker, so a database needs no new version for them."""
+
 
 def stored_version(folder: Path, known: int = len(MIGRATIONS)) -> int:
     """Returns the version of the folder's database, or 0 with none. Leaves every file as it is."""
@@ -142,6 +146,8 @@ def open_for_writing(folder: Path, migrations: Sequence[str] = MIGRATIONS) -> sq
                 f"BEGIN; {script}; PRAGMA application_id = {APPLICATION_ID};"
                 f"PRAGMA user_version = {number}; COMMIT"
             )
+        with suppress(sqlite3.OperationalError):  # A full disk has no room for them.
+            db.executescript(INDEXES)
     except sqlite3.Error:
         db.close()
         raise

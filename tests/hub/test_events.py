@@ -11,9 +11,9 @@ import pytest
 from passerby.messages.events import Media
 from passerby.messages.mode import REPLAY
 from passerby.messages.status import CameraStatus, SiteStatus
+from passerby.storage.filters import Filter
 from passerby.storage.folder import Folder
 from passerby.storage.heat import read_heat
-from passerby.storage.queries import Filter
 from passerby.storage.writer import DiskError
 from tests.events.scripted import event, events_of, hand_in, person, record, stored, until
 

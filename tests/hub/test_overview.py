@@ -11,6 +11,13 @@ def test_the_count_is_unknown_without_an_answer_or_a_report():
     assert (overview.status(11).state, overview.status(11).people) == ("stalled", None)
 
 
+def test_a_camera_that_is_unpaused_is_starting_and_not_offline():
+    overview = CameraOverview()
+    hear(overview, report(), 0)
+    overview.pause()
+    assert overview.status(100).state == "starting"
+
+
 def test_counts_go_on_rising_across_workers_and_work_is_what_is_new():
     overview = CameraOverview()
     hear(overview, report(stats=CameraStats(shed=4, moved=10)), 0)

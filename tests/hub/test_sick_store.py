@@ -13,8 +13,8 @@ import pytest
 from passerby.commands.events import events as list_events
 from passerby.errors import PasserbyError
 from passerby.messages.status import CameraStatus, SiteStatus
+from passerby.storage.filters import Filter
 from passerby.storage.folder import Folder
-from passerby.storage.queries import Filter
 from passerby.storage.schema import DATABASE
 from passerby.storage.writer import DiskError
 from tests.events.scripted import NOON, event, events_of, hand_in, stored, until

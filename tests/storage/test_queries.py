@@ -3,14 +3,18 @@ import io
 import itertools
 import random
 import time
+from collections import Counter
 from contextlib import closing
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from passerby.errors import InputError
+from passerby.storage.counts import SERIES
 from passerby.storage.export import export
-from passerby.storage.queries import KINDS, EventLog, Filter
+from passerby.storage.filters import KINDS, Filter
+from passerby.storage.queries import EventLog
 from passerby.storage.times import read_time
 from tests.events.scripted import NOON, event, stored
 
@@ -21,15 +25,18 @@ def log(store, folder):
         yield log
 
 
-def test_every_mix_of_filters_pages_through_exactly_the_matching_events(store, log):
+def test_every_mix_of_filters_lists_and_counts_exactly_the_overlapping_events(store, log):
     chance = random.Random(3)
     events = [
         event(
-            chance.randrange(20),  # many start in the same millisecond
-            chance.choice(KINDS),
+            400 * chance.randrange(20),  # many start in the same millisecond
+            kind := chance.choice(KINDS),
             chance.choice(["door", "yard", "it's"]),
+            lasted_s=chance.choice([0, 5, 500, 5000]),
             track=track,
             zones=tuple(chance.sample(["porch", "path"], chance.randrange(3))),
+            direction=chance.choice(["in", "out"]) if kind == "crossing" else None,
+            state=chance.choice(["offline", "live"]) if kind == "camera" else None,
         )
         for track in range(200)
     ]
@@ -37,16 +44,18 @@ def test_every_mix_of_filters_pages_through_exactly_the_matching_events(store, l
     stars = {chosen.id for chosen in events[::3]}
     for key in stars:
         store.star(key, True)
-    choices = [None, ["it's", "door"], []], [(), ["dwell"]], [None, "path"], [None, NOON + 5]
-    for *mix, oldest_first in itertools.product(*choices, [None, NOON + 15], *[[False, True]] * 2):
+    choices = [None, ["it's", "door"], []], [(), ["dwell"]], [None, "path"], [None, NOON + 2100]
+    untils = [None, NOON + 2500, NOON + 6000]
+    for *mix, oldest_first in itertools.product(*choices, untils, *[[False, True]] * 2):
         cameras, kinds, zone, since_s, until_s, starred = mix
         expected = [
-            e.id
+            e
             for e in sorted(events, key=lambda e: e.start_s)
             if (cameras is None or e.camera in cameras)
             and (e.kind in kinds or not kinds)
             and zone in (None, *e.zones)
-            and (since_s or 0) <= e.start_s < (until_s or 2 * NOON)
+            and (since_s or 0) <= e.seen_s
+            and e.start_s < (until_s or 2 * NOON)
             and (e.id in stars or not starred)
         ]
         found, cursor = [], None
@@ -54,7 +63,32 @@ def test_every_mix_of_filters_pages_through_exactly_the_matching_events(store, l
             page = log.page(Filter(*mix), 7, cursor, oldest_first)
             found, cursor = [*found, page.events], page.next
         ids = [e["id"] for page in found for e in page]
-        assert ids == (expected if oldest_first else expected[::-1])
+        assert ids == [e.id for e in (expected if oldest_first else expected[::-1])]
+
+        within = [e for e in expected if e.start_s >= (since_s or 0)]
+        counted = Counter()
+        for hour in log.counts(Filter(*mix), UTC):
+            counted += Counter({series: hour[series] for series in SERIES})
+        assert counted == Counter(
+            "recovered" if e.state == "live" else e.direction or e.kind for e in within
+        )
+        assert log.count_earlier(Filter(*mix)) == len(expected) - len(within)
+
+
+def test_an_open_event_overlaps_everything_up_to_now(store, log):
+    now_s = time.time()
+    store.add_events([event(now_s - NOON - 5000, closed=False)])
+    assert len(log.page(Filter(since_s=now_s - 10)).events) == 1
+    assert not log.page(Filter(since_s=now_s + 3600)).events
+
+
+def test_local_times_in_the_repeated_hour_differ_by_their_offsets(store, folder):
+    change_s = datetime(2026, 10, 25, 1, tzinfo=UTC).timestamp() - NOON
+    store.add_events([event(change_s - 1800), event(change_s + 1800)])
+    rows = csv.DictReader(io.StringIO(export(stored(folder), "csv", ZoneInfo("Europe/Madrid"))))
+    assert [(row["local_start"], row["day"], row["time"]) for row in rows] == [
+        (f"2026-10-25 02:30:00+0{hours}:00", "2026-10-25", "02:30:00") for hours in (2, 1)
+    ]
 
 
 def test_counts_follow_local_hours_and_split_crossings_by_direction(store, log):

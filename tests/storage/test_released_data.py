@@ -4,8 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+from passerby.storage.filters import Filter
 from passerby.storage.heat import read_heat
-from passerby.storage.queries import Filter
 from tests.events.scripted import event, events_of, hand_in, stored
 
 RELEASED = Path(__file__).with_name("format-1")

@@ -11,8 +11,9 @@ import pytest
 from passerby.config.topology import Topology
 from passerby.errors import InputError
 from passerby.messages.events import Media
+from passerby.storage.filters import Filter
 from passerby.storage.folder import Folder
-from passerby.storage.queries import EventLog, Filter
+from passerby.storage.queries import EventLog
 from passerby.storage.schema import DATABASE, MIGRATIONS, open_for_writing
 from passerby.storage.store import Store, data_dir_for
 from tests.events.scripted import NOON, event, events_of, hand_in, stored
