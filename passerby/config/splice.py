@@ -1,69 +1,50 @@
-"""Changes values in YAML text and leaves every other character as it was typed.
+"""Changes values in YAML text and leaves every other character, and every comment, as typed.
 
 Loading and dumping would reflow the file, and cannot read `{password: ${NAME}}` at all.
 """
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from typing import Any
 
-from ruamel.yaml import YAML, events
+from ruamel.yaml import events
 
-Location = tuple[str, ...]
-
-
-@dataclass
-class _Node:
-    start: int
-    end: int
-    kind: type
-    flow: bool = False
-    text: str = ""
-    children: list["_Node"] = field(default_factory=list)
-
-    @property
-    def entries(self) -> dict[str, tuple["_Node", "_Node"]]:
-        """A mapping's key and value nodes, or a list's items twice, by name or index."""
-        if self.kind is events.SequenceStartEvent:
-            return {str(index): (item, item) for index, item in enumerate(self.children)}
-        pairs = zip(self.children[::2], self.children[1::2], strict=True)
-        return {key.text: (key, value) for key, value in pairs}
+from passerby.config.yaml_nodes import Location, Node, comments, find
 
 
 def change(text: str, location: Location, old: Any, new: Any) -> str:
     """Makes the value at a location, which means `old` now, mean `new`, by the smallest edits."""
     if old == new:
         return text
-    parent = _find(text, location[:-1])
+    parent = find(text, location[:-1])
     if location[-1] not in parent.entries:
         return _insert(text, parent, location[-1], new)
     key, node = parent.entries[location[-1]]
-    if isinstance(new, list) and node.kind is events.SequenceStartEvent:
-        if len(new) == len(node.children) == len(old or ()):
-            for index, item in enumerate(new):
-                text = change(text, (*location, str(index)), old[index], item)
+    if new and node.children and "<<" not in node.entries:
+        if isinstance(new, list) and len(node.entries) == len(old or ()):
+            return _change_items(text, location, old, new)
+        if isinstance(new, dict):
+            for name, value in new.items():
+                text = change(text, (*location, name), (old or {}).get(name), value)
+            for name in node.entries.keys() - new.keys():
+                text = _remove(text, find(text, location), name)
             return text
-    elif (
-        new and node.kind is events.MappingStartEvent and node.children and "<<" not in node.entries
-    ):
-        for name, value in new.items():
-            text = change(text, (*location, name), (old or {}).get(name), value)
-        for name in node.entries.keys() - new.keys():
-            text = _remove(text, _find(text, location), name)
-        return text
     if key is node:
-        return f"{text[: node.start]}{_flow(new)}{text[node.end :]}"
-    # A comment between the key and a value on later lines stays, after the new value.
+        return _replace(text, node.start, node.end, _flow(new))
     colon = text.index(":", key.end) + 1
-    between = text[colon : node.start].rstrip() if "#" in text[colon : node.start] else ""
-    return f"{text[:colon]} {_flow(new)}{between}{text[max(node.end, colon) :]}"
+    return _replace(text, colon, max(node.end, colon), f" {_flow(new)}")
+
+
+def rename(text: str, location: Location, name: str) -> str:
+    """Gives the key at a location another name. Raises KeyError if it is not written there."""
+    key, _ = find(text, location[:-1]).entries[location[-1]]
+    return _replace(text, key.start, key.end, _flow(name))
 
 
 def as_mapping(text: str, location: Location, key: str) -> str:
     """Turns `name: value` into `name: {key: value}`, and `name: *alias` into a merge."""
-    parent = _find(text, location[:-1])
+    parent = find(text, location[:-1])
     name, node = parent.entries[location[-1]]
     if node.kind is events.MappingStartEvent:
         return text
@@ -73,7 +54,7 @@ def as_mapping(text: str, location: Location, key: str) -> str:
     return f"{text[: node.start].rstrip()}\n{_indent(text, name)}  {entry}{text[node.end :]}"
 
 
-def _insert(text: str, mapping: _Node, name: str, value: Any) -> str:
+def _insert(text: str, mapping: Node, name: str, value: Any) -> str:
     last = mapping.children[-1]
     if mapping.flow:
         return f"{text[: last.end]}, {_flow(name)}: {_flow(value)}{text[last.end :]}"
@@ -85,14 +66,55 @@ def _insert(text: str, mapping: _Node, name: str, value: Any) -> str:
     return f"{text[:at]}\n{lines}{text[at:]}"
 
 
-def _remove(text: str, mapping: _Node, name: str) -> str:
-    key, value = mapping.entries[name]
-    if not mapping.flow:
-        return text[: text.rindex("\n", 0, key.start)] + text[_line_end(text, value.end) :]
-    index = next(i for i, child in enumerate(mapping.children) if child is key)
-    if index:
-        return text[: mapping.children[index - 1].end] + text[value.end :]
-    return text[: key.start] + text[mapping.children[2].start :]
+def _change_items(text: str, location: Location, old: list[Any], new: list[Any]) -> str:
+    """Leaves the items that stay where they are. It works from the end, so that indexes hold."""
+    steps = SequenceMatcher(None, [*map(_flow, old)], [*map(_flow, new)], autojunk=False)
+    for _, first, stop, new_first, new_stop in reversed(steps.get_opcodes()):
+        paired = min(stop - first, new_stop - new_first)
+        for item in reversed(new[new_first + paired : new_stop]):
+            text = _insert_item(text, find(text, location), stop, item)
+        for index in reversed(range(first + paired, stop)):
+            text = _remove(text, find(text, location), str(index))
+        for index in range(first, first + paired):
+            text = change(text, (*location, str(index)), old[index], new[new_first + index - first])
+    return text
+
+
+def _insert_item(text: str, items: Node, index: int, value: Any) -> str:
+    if items.flow and index == len(items.children):
+        return f"{text[: items.children[-1].end]}, {_flow(value)}{text[items.children[-1].end :]}"
+    if items.flow:
+        at = items.children[index].start
+        return f"{text[:at]}{_flow(value)}, {text[at:]}"
+    dash = text.rindex("-", 0, items.children[0].start)
+    above = text.rindex("\n", 0, dash)
+    at = _line_end(text, items.children[index - 1].end) if index else above
+    return f"{text[:at]}{text[above:dash]}- {_flow(value)}{text[at:]}"
+
+
+def _remove(text: str, parent: Node, name: str) -> str:
+    """An entry that has comments is commented out, so that they stay with what they are about."""
+    key, value = parent.entries[name]
+    index = next(i for i, child in enumerate(parent.children) if child is key)
+    if parent.flow and index:
+        return _replace(text, parent.children[index - 1].end, value.end, "")
+    if parent.flow:
+        return _replace(text, key.start, parent.children[1 if key is value else 2].start, "")
+    start, end = text.rindex("\n", 0, key.start), _line_end(text, value.end)
+    has_heading = text[:start].rpartition("\n")[2].lstrip().startswith("#")
+    if not (has_heading or comments(text, start, end)):
+        return text[:start] + text[end:]
+    indent = re.split(r"\S", text[start:end], maxsplit=1)[0]
+    return text[:start] + re.sub(f"{indent}(?=.)", f"{indent}# ", text[start:end]) + text[end:]
+
+
+def _replace(text: str, start: int, end: int, new: str) -> str:
+    """Comments within the old text go on lines of their own, below the new."""
+    line = text[:start].rpartition("\n")[2]
+    indent = line[: len(line) - len(line.lstrip())]
+    kept = "".join(f"\n{indent}  {comment}" for comment in comments(text, start, end))
+    line_end = (text + "\n").index("\n", end)
+    return f"{text[:start]}{new}{text[end:line_end]}{kept}{text[line_end:]}"
 
 
 def _flow(value: Any) -> str:
@@ -107,35 +129,9 @@ def _flow(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).replace("${", "$${")
 
 
-def _indent(text: str, node: _Node) -> str:
+def _indent(text: str, node: Node) -> str:
     return " " * (node.start - text.rfind("\n", 0, node.start) - 1)
 
 
 def _line_end(text: str, at: int) -> int:
     return at - 1 if text[at - 1] == "\n" else (text + "\n").index("\n", at)
-
-
-def _find(text: str, location: Location) -> _Node:
-    # Variables are blanked to the same length, so that positions hold.
-    plain = re.sub(r"\$\{[^}\n]*\}", lambda variable: "x" * len(variable[0]), text)
-    stream = iter(YAML(typ="safe", pure=True).parse(plain))
-    node = _build(next(e for e in stream if isinstance(e, events.NodeEvent)), stream, text)
-    for name in location:
-        node = node.entries[name][1]
-    return node
-
-
-def _build(event: Any, stream: Iterator[Any], text: str) -> _Node:
-    node = _Node(event.start_mark.index, event.end_mark.index, type(event))
-    if isinstance(event, events.ScalarEvent):
-        written = text[node.start : node.end]
-        node.text = written.strip("'\"").replace("$${", "${") if "${" in written else event.value
-    elif isinstance(event, events.CollectionStartEvent):
-        node.flow = bool(event.flow_style)
-        while not isinstance(child := next(stream), events.CollectionEndEvent):
-            node.children.append(_build(child, stream, text))
-            if (empty := node.children[-1]).start == empty.end and len(node.children) > 1:
-                # The parser may place a missing value at whatever comes next.
-                empty.start = empty.end = text.index(":", node.children[-2].end) + 1
-        node.end = child.end_mark.index if node.flow else node.children[-1].end
-    return node

@@ -1,4 +1,8 @@
+import re
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from passerby.config.editing import PlaceEdits, save_places
 from passerby.config.loading import load_topology
@@ -45,6 +49,63 @@ def save(tmp_path, monkeypatch):
 def test_moving_a_corner_changes_only_its_numbers(save):
     porch = {"points": [[0.15, 0.5], [0.6, 0.5], [0.6, 1]], "dwell_s": 30}
     assert save(SITE, "door", zones={"porch": porch}) == SITE.replace("[0.1,", "[0.15,")
+
+
+def test_renaming_and_adding_a_corner_change_only_the_name_and_one_line(save):
+    stoop = {"points": [[0.1, 0.5], [0.3, 0.4], [0.6, 0.5], [0.6, 1]], "dwell_s": 30}
+    assert save(SITE, "door", zones={"porch": None, "stoop": stoop}) == SITE.replace(
+        "porch:", "stoop:"
+    ).replace("# the mat\n", "# the mat\n          - [0.3, 0.4]\n")
+
+
+def test_a_removed_zones_comments_stay_with_it_and_not_with_the_next(save):
+    text = save(SITE, "door", zones={"porch": None})
+    assert "      # where parcels go\n      # porch:\n      #   points:\n" in text
+    assert list(load_topology(save.path).cameras["door"].zones) == ["path"]
+
+
+COMMENTED = """\
+cameras:  # c1
+  door:
+    source: 'sim://empty'  # c2
+    zones:  # c3
+      # c4
+      block:  # c5
+        points:  # c6
+        - [0, 0]  # c7
+        # c8
+        - - 1  # c9
+          - 0
+        - [1, 1]  # c10
+        hours: sat  # c11
+        dwell_s: 3  # c12
+      "flow #": {points: [  # c13
+          [0, 0],  # c14
+          [1, 0],  # c15
+          [1, 1]],  # c16
+        dwell_s: 3}  # c17
+"""
+CORNERS = st.sampled_from([[0, 0], [1, 0], [1, 1], [0, 1], [0.3, 0.6], [0.8, 0.1]])
+ZONES = st.fixed_dictionaries(
+    {"points": st.lists(CORNERS, min_size=3, unique_by=tuple)},
+    optional={"dwell_s": st.sampled_from([3, 4]), "hours": st.sampled_from([["sat"], ["mon"] * 2])},
+)
+
+
+@given(st.lists(st.dictionaries(st.sampled_from(["block", "flow #", "new"]), st.none() | ZONES)))
+def test_no_series_of_edits_loses_a_comment(tmp_path_factory, edits):
+    path = tmp_path_factory.mktemp("edits") / "topology.yaml"
+    path.write_text(COMMENTED)
+    for zones in edits[:3]:
+        save_places(path, "door", PlaceEdits(zones=zones))
+        assert sorted(map(int, re.findall(r"# c(\d+)", path.read_text()))) == list(range(1, 18))
+
+
+@pytest.mark.parametrize(("name", "seen"), [("path", None), ("path", {"points": TRIANGLE})])
+def test_an_editor_does_not_overwrite_what_it_has_not_seen(save, name, seen):
+    with pytest.raises(InputError, match=f"Someone else has (added|changed) {name}"):
+        save(SITE, "door", zones={name: {"points": TRIANGLE}}, was={"zones": {name: seen}})
+    assert save.path.read_text() == SITE
 
 
 def test_adding_and_removing_keep_the_rest_byte_for_byte(save):
