@@ -4,6 +4,7 @@ import inspect
 import re
 from pathlib import Path
 
+import onnxruntime
 import ray
 from aioice import ice
 from aiortc import RTCConfiguration, RTCPeerConnection, rtcrtpsender
@@ -43,6 +44,11 @@ async def test_the_private_names_of_aiortc_and_aioice_are_as_they_were():
     await peer.close()
 
 
+def test_onnx_runtimes_module_that_lists_openvinos_devices_is_where_it_was():
+    """The function itself is only in the OpenVINO build."""
+    assert onnxruntime.capi._pybind_state.get_available_providers()
+
+
 def test_no_other_module_touches_a_private_name():
     users = {
         str(path.relative_to(ROOT))
@@ -51,4 +57,4 @@ def test_no_other_module_touches_a_private_name():
         if re.search(r"(?<!self)(?<!cls)\._(?!_|fields)[a-z]|__ray_", path.read_text())
     }
     live = {f"dashboards/server/live/{name}.py" for name in ("ice", "webrtc_link")}
-    assert users == {"actors/runtime/private.py", *live}
+    assert users == {"actors/runtime/private.py", "passerby/experts/providers.py", *live}

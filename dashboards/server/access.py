@@ -10,9 +10,10 @@ from typing import TypeVar
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from dashboards.server import cookie
 from dashboards.server.site import Site
 from dashboards.server.throttle import Throttle
-from dashboards.server.tokens import COOKIE_LIFE_S, Rights, Tokens, new_cookie
+from dashboards.server.tokens import Rights, Tokens
 
 __all__ = ["RIGHTS", "Gate", "Rights", "changes_nothing", "public", "rights"]
 
@@ -67,38 +68,21 @@ class Gate:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return await self.check_token(request, token)
-        cookie = request.cookies.get(_cookie_name(request))
-        if not cookie:
+        if not (newest := cookie.newest(request)):
             raise _unauthorised("Send the site's token as 'Authorization: Bearer', or sign in.")
-        caller = self._tokens.for_cookie(cookie)
-        if caller and cookie in self._proven_cookies:
+        caller = self._tokens.for_cookie(newest)
+        if caller and newest in self._proven_cookies:
             return caller
         caller = await self._in_turn(request, caller)
-        self._proven_cookies.append(cookie)
+        self._proven_cookies.append(newest)
         return caller
 
     async def check_token(self, request: web.Request, token: str) -> Rights:
         return await self._in_turn(request, self._tokens.for_token(token.strip()))
 
     def sign_in(self, request: web.Request, response: web.StreamResponse, caller: Rights) -> None:
-        cookie = new_cookie(caller)
-        self._proven_cookies.append(cookie)
-        response.set_cookie(
-            _cookie_name(request),
-            cookie,
-            max_age=COOKIE_LIFE_S,
-            path=self._cookie_path,
-            httponly=True,
-            samesite="Lax",  # Strict would lose the cookie of a link opened from another site
-            secure=request.secure or request.headers.get("X-Forwarded-Proto") == "https",
-        )
-
-    def sign_out(self, request: web.Request, response: web.StreamResponse) -> None:
-        response.del_cookie(_cookie_name(request), path=self._cookie_path)
-
-    @property
-    def _cookie_path(self) -> str:
-        return self._site.topology.viewer.prefix or "/"
+        self._proven_cookies.append(made := cookie.make(caller.token))
+        cookie.give(request, response, made)
 
     async def _in_turn(self, request: web.Request, caller: Rights | None) -> Rights:
         """Holds the verdict back while the address is serving a penalty."""
@@ -127,12 +111,6 @@ class Gate:
                 text="The request comes from another site. "
                 "Behind a proxy, list the page's address in viewer.origins."
             )
-
-
-def _cookie_name(request: web.Request) -> str:
-    """Browsers share cookies between a host's ports, and each port may be another site."""
-    address = request.get_extra_info("sockname")
-    return f"passerby_{address[1]}" if address else "passerby"
 
 
 def _unauthorised(text: str) -> web.HTTPUnauthorized:

@@ -4,8 +4,12 @@ from aiohttp import web
 
 from dashboards.server.history.cameras import CamerasApi
 from dashboards.server.history.events import EventsApi
+from dashboards.server.history.media import MediaApi
+from dashboards.server.history.reader import Reader
 from dashboards.server.site import Site
 
 
 def routes(site: Site) -> list[web.AbstractRouteDef]:
-    return [*EventsApi(site).routes(), *CamerasApi(site).routes()]
+    reader = Reader(site)
+    apis = EventsApi(site, reader), MediaApi(site, reader), CamerasApi(site, reader)
+    return [route for api in apis for route in api.routes()]

@@ -1,13 +1,16 @@
 """The page, its files, and signing in and out."""
 
 import html
+import re
 import secrets
 from collections.abc import Callable
 from pathlib import Path
 from string import Template
+from urllib.parse import unquote
 
 from aiohttp import web
 
+from dashboards.server import cookie
 from dashboards.server.access import Gate, changes_nothing, public
 from dashboards.server.replies import POLICY
 
@@ -53,12 +56,12 @@ class Pages:
             form = await request.post()
         except (ValueError, LookupError):
             raise web.HTTPBadRequest(text="Send the token as a form field, in UTF-8.") from None
-        return await self._sign_in(request, str(form.get("token", "")))
+        return await self._sign_in(request, _token_in(str(form.get("token", ""))))
 
     @changes_nothing
     async def _logout(self, request: web.Request) -> web.Response:
         response = _see_other("login")
-        self._gate.sign_out(request, response)
+        cookie.give(request, response, cookie.make(None))
         return response
 
     async def _sign_in(self, request: web.Request, token: str) -> web.Response:
@@ -72,17 +75,24 @@ class Pages:
         return response
 
 
+def _token_in(pasted: str) -> str:
+    """Returns the token, whether it was pasted alone or in the link that holds it."""
+    link = re.search(r"https?://\S*[?&]token=([^&#\s]+)", pasted)
+    return unquote(link[1]) if link else pasted
+
+
 def _see_other(location: str) -> web.Response:
     return web.Response(status=303, headers={"Location": location})
 
 
 def _login_page(problem: str, refusal: web.HTTPError | None = None) -> web.Response:
-    """Returns one file with its style inside, since all of /static needs the token."""
+    """Returns one file with its style and script inside, since all of /static needs the token."""
     nonce = secrets.token_urlsafe()
     page = Template(_LOGIN.read_text("utf-8")).substitute(problem=html.escape(problem), nonce=nonce)
+    inline = f"'nonce-{nonce}'"
     headers = {
         **(refusal.headers if refusal else {}),
         "Content-Type": "text/html; charset=utf-8",
-        "Content-Security-Policy": f"{POLICY}; style-src 'nonce-{nonce}'",
+        "Content-Security-Policy": f"{POLICY}; style-src {inline}; script-src {inline}",
     }
     return web.Response(text=page, status=refusal.status if refusal else 200, headers=headers)

@@ -7,19 +7,19 @@ from aiohttp import web
 
 from dashboards.server.live.broadcast import Broadcasts, Lines
 from dashboards.server.live.schedule import Cue
+from dashboards.server.turns import Turns
 from passerby.messages.packets import Packet
 from passerby.video.frames import Frame
 
 WAIT_S = 5.0
-MAX_WAITING = 32
+MAX_WAITING = 64  # one for each camera of a large page
 JPEG_QUALITY = 88
 
 
 class Snapshots:
     def __init__(self, broadcasts: Broadcasts) -> None:
         self._broadcasts = broadcasts
-        self._decoding = asyncio.Lock()  # one core at most, however many ask
-        self._waiting = 0
+        self._turns = Turns("snapshots", MAX_WAITING)
 
     def routes(self) -> list[web.AbstractRouteDef]:
         return [web.get("/api/cameras/{camera:[^/]+}/snapshot.jpg", self._snapshot)]
@@ -27,15 +27,10 @@ class Snapshots:
     async def _snapshot(self, request: web.Request) -> web.Response:
         camera = request.match_info["camera"]
         self._broadcasts.require(camera)
-        if self._waiting >= MAX_WAITING:
-            raise web.HTTPTooManyRequests(text="Too many snapshots at once. Try again shortly.")
-        self._waiting += 1
-        try:
+        with self._turns.place(request):
             packets = await self._newest_gop(camera)
-            async with self._decoding:
+            async with self._turns.turn(request):
                 jpeg = await asyncio.to_thread(_last_picture, packets)
-        finally:
-            self._waiting -= 1
         if jpeg is None:
             raise web.HTTPServiceUnavailable(text="The camera gives no picture. See /api/status.")
         return web.Response(body=jpeg, content_type="image/jpeg")

@@ -45,6 +45,7 @@ class StatusApi:
         return web.json_response(
             {
                 "name": topology.name,
+                "time_zone": topology.time_zone,
                 "user": caller.name,
                 "admin": caller.admin,
                 "cameras": cameras,

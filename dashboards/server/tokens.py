@@ -1,15 +1,12 @@
-"""The site's tokens, what each may do, and the cookies that stand for them."""
+"""The site's tokens, and what each may do."""
 
 import hmac
-import secrets
-import time
 from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from dashboards.server.cookie import is_signed_by
 from dashboards.server.site import Site
-
-COOKIE_LIFE_S = 30 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -51,20 +48,7 @@ class Tokens:
         return next((r for r in self.all() if token and _same(r.token, token)), None)
 
     def for_cookie(self, cookie: str) -> Rights | None:
-        ticket, _, signature = cookie.rpartition(".")
-        rights = next((r for r in self.all() if _same(_sign(r, ticket), signature)), None)
-        expiry = ticket.partition(".")[0]
-        return rights if rights and expiry.isdecimal() and time.time() < int(expiry) else None
-
-
-def new_cookie(rights: Rights) -> str:
-    """Returns a cookie that outlasts a restart. The token signs it, and is not in it."""
-    ticket = f"{int(time.time()) + COOKIE_LIFE_S}.{secrets.token_urlsafe(16)}"
-    return f"{ticket}.{_sign(rights, ticket)}"
-
-
-def _sign(rights: Rights, ticket: str) -> str:
-    return hmac.new(_encode(rights.token), _encode(ticket), "sha256").hexdigest()
+        return next((r for r in self.all() if is_signed_by(cookie, r.token)), None)
 
 
 def _same(a: str, b: str) -> bool:

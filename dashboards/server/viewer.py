@@ -7,6 +7,7 @@ from aiohttp import web
 
 from dashboards.server import events_api
 from dashboards.server.access import Gate, public
+from dashboards.server.certificate import Certificate
 from dashboards.server.live.api import LiveApi
 from dashboards.server.live.broadcast import Broadcasts
 from dashboards.server.pages import Pages
@@ -28,6 +29,7 @@ class Viewer:
 
     def __init__(self, site: Site, token: str) -> None:
         self._settings = site.topology.viewer
+        self._certificate = Certificate(tls) if (tls := self._settings.tls) else None
         self._broadcasts = Broadcasts(site)
         tokens = Tokens(site, token)
         gate = Gate(site, tokens)
@@ -51,10 +53,14 @@ class Viewer:
             shutdown_timeout=0.5,
         )
 
+    @property
+    def problem(self) -> str | None:
+        return self._certificate.problem if self._certificate else None
+
     async def start(self) -> str:
         """Starts listening, and returns the base URL, which has no closing slash."""
         host, port, tls = self._settings.host, self._settings.port, self._settings.tls
-        context = tls.context() if tls else None
+        context = self._certificate.context if self._certificate else None
         await self._runner.setup()
         try:
             await web.TCPSite(self._runner, host, port, ssl_context=context).start()
@@ -86,9 +92,19 @@ class Viewer:
 
         @public
         async def to_page(request: web.Request) -> web.Response:
-            raise web.HTTPFound(request.rel_url.with_path(f"{prefix}/", keep_query=True))
+            query = request.rel_url.raw_query_string
+            raise web.HTTPFound(f"{prefix.rpartition('/')[2]}/?{query}".rstrip("?"))
 
-        self.app.add_routes([web.get("/healthz", healthz), web.get(prefix, to_page)])
+        @public
+        async def elsewhere(_request: web.Request) -> web.Response:
+            raise web.HTTPNotFound(
+                text=f"The page is under {prefix}/. Behind a proxy, pass that path on, "
+                "or remove viewer.prefix."
+            )
+
+        self.app.add_routes(
+            [web.get("/healthz", healthz), web.get(prefix, to_page), web.get("/", elsewhere)]
+        )
         under_prefix = web.Application()
         under_prefix.add_routes(routes)
         self.app.add_subapp(prefix, under_prefix)

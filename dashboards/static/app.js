@@ -1,48 +1,56 @@
 // Chooses the view from the address, and keeps all views told about the site.
 
+import { Clock } from "./clock.js";
 import { api, h, plural, setText, sleep } from "./dom.js";
 import { Wall } from "./live/wall.js";
 import { SystemPanel } from "./system/panel.js";
 
 const POLL_MS = 1000;
-const SITE_EVERY = 5; // polls; the topology seldom changes
-const TIMEOUT_MS = 8000;
+const SITE_EVERY = 3; // polls; the topology seldom changes
+const TICK_MS = 250;
+const STALE_MS = 3000; // a status older than this is not shown, even while a request is under way
 const CAMERA_HASH = "#camera/";
 
 const byId = (id) => document.getElementById(id);
-const page = { admin: false, cameras: {} };
+/** What the views share. A view with unsaved work replaces `mayLeave`. */
+const page = { admin: false, cameras: {}, clock: new Clock(), mayLeave: () => true };
 const wall = new Wall(byId("live"), page, loadSite);
 const system = new SystemPanel(byId("system"));
 let historyView = null;
 let view = null;
+let rights = null;
+let latest = { status: null, at: 0 };
+let awaitedSince = Date.now();
 
 async function loadSite() {
-  const site = await api("api/site", { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const site = await api("api/site");
+  const before = rights;
   page.admin = site.admin;
   page.cameras = Object.fromEntries(site.cameras.map((camera) => [camera.name, camera]));
+  page.clock.setZone(site.time_zone);
+  rights = JSON.stringify([site.user, site.time_zone, Object.keys(page.cameras)]);
   document.title = site.name === "passerby" ? "Passerby" : `${site.name} · Passerby`;
   wall.setSite(site);
+  if (rights !== before) historyView?.then((history) => history.startAfresh());
 }
 
 async function route() {
   const hash = location.hash;
-  const previous = view;
   view = ["history", "system"].find((name) => hash.startsWith(`#${name}`)) ?? "live";
   for (const link of document.querySelectorAll("nav [data-view]")) {
     const current = link.dataset.view === view;
     link.ariaCurrent = current ? "page" : null;
     byId(link.dataset.view).hidden = !current;
   }
-  wall.enlarge(cameraIn(hash));
+  wall.show(cameraIn(hash), Number(hash.match(/^#page\/(\d+)$/)?.[1] ?? 1));
   system.draw();
-  if (view === previous) return;
-  if (previous === "history") (await historyView).hide();
   if (view === "history") {
-    historyView ??= import("./history/history.js").then((module) =>
-      module.mountHistory(byId("history"), page),
-    );
-    (await historyView).show();
+    historyView ??= import("./history/history.js").then(({ History }) => new History(byId("history"), page));
   }
+  historyView?.then(
+    (history) => history.follow(),
+    () => byId("history").replaceChildren(h("p", { class: "empty" }, "History could not be loaded. Reload the page.")),
+  );
 }
 
 function cameraIn(hash) {
@@ -53,12 +61,14 @@ function cameraIn(hash) {
   }
 }
 
-/** `status` is null while the site does not answer. */
-function show(status) {
-  wall.setStatus(status);
-  system.add(status);
+/** Runs on its own timer, so that a request that hangs cannot keep an old status on show. */
+function show() {
+  const status = Date.now() - latest.at < STALE_MS ? latest.status : null;
+  const lost = !status && Date.now() - awaitedSince >= STALE_MS;
+  wall.setStatus(status, lost);
+  system.setStatus(status);
   setText(byId("summary"), status ? summarise(Object.values(status.cameras)) : "");
-  const problems = status?.problems ?? ["Passerby is not answering. Reconnecting…"];
+  const problems = lost ? ["Passerby is not answering. Reconnecting…"] : (status?.problems ?? []);
   if (byId("problems").textContent !== problems.join("")) {
     byId("problems").replaceChildren(...problems.map((problem) => h("p", {}, problem)));
   }
@@ -72,17 +82,25 @@ function summarise(cameras) {
 async function poll() {
   for (let turn = 0; ; await sleep(POLL_MS)) {
     if (document.hidden && view) continue;
-    let status = null;
     try {
       if (turn++ % SITE_EVERY === 0) await loadSite();
       if (!view) route();
-      status = await api("api/status", { signal: AbortSignal.timeout(TIMEOUT_MS) });
+      const at = Date.now();
+      latest = { status: await api("api/status"), at };
     } catch {
       turn = 0;
     }
-    show(status);
+    show();
   }
 }
 
-addEventListener("hashchange", route);
+addEventListener("hashchange", ({ oldURL }) => {
+  if (!page.mayLeave()) history.pushState(null, "", oldURL);
+  else if (view) route();
+});
+document.addEventListener("visibilitychange", () => {
+  awaitedSince = Date.now();
+  show();
+});
+setInterval(() => document.hidden || show(), TICK_MS);
 poll();

@@ -10,11 +10,14 @@ const STATES = {
   offline: ["Offline", "bad"],
   ended: ["Ended", "idle"],
   paused: ["Paused", "idle"],
+  blind: ["Not analysed", "warn"],
+  waiting: ["Waiting for video", "idle"],
+  connecting: ["Connecting", "idle"],
   unreachable: ["No connection", "bad"],
 };
 
-export function describe(state) {
-  const [label, tone] = STATES[state] ?? [state, "warn"];
+export function describe({ state, blind }) {
+  const [label, tone] = STATES[blind ? "blind" : state] ?? [state, "warn"];
   return { label, tone };
 }
 

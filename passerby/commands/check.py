@@ -80,6 +80,11 @@ def check(topology: Topology, *, snapshots: Path | None = None, timeout_s: float
     down = [(stream, found) for stream, found in tried if isinstance(found, Health)]
     bad_input = faults or any(address.kind(stream.source) == "file" for stream, _ in down)
     faults += [f"cameras.{stream.name}.{stream.key}: {health.reason}" for stream, health in down]
+    faults += [
+        f"cameras.{stream.name}.hardware: {found.decoder_warning}"
+        for stream, found in working
+        if found.decoder_warning
+    ]
     faults += unreached
     if faults:
         raise (InputError if bad_input else PasserbyError)("\n".join(faults))

@@ -51,6 +51,7 @@ def run(
         require_reachable(address)
     topology = _settled(with_model_files(written), path, port)
     token, token_path = site_token(topology.name)
+    topology.viewer.require_unlike(token)
     plan = Plan(
         topology,
         (Output(writable(out, "--out", topology, path)),) if out else (),

@@ -120,7 +120,7 @@ def topology_for(arguments: Sequence[str]) -> Topology:
             {"cameras": dict(zip(_names(sources), sources, strict=True))}
         )
     except ValidationError as error:
-        raise InputError(f"cameras: {_cause(error.errors()[0])}.") from None
+        raise InputError(f"cameras: {cause_of(error.errors()[0])}.") from None
 
 
 def _is_file(path: Path) -> bool:
@@ -206,10 +206,10 @@ def _mistakes(errors: list[ErrorDetails], document: Document) -> Iterator[tuple[
             p[: len(location)] == location != p for p in places
         ):
             continue
-        yield location, _cause(error)
+        yield location, cause_of(error)
 
 
-def _cause(error: ErrorDetails) -> str:
+def cause_of(error: ErrorDetails) -> str:
     """Puts Pydantic's finding in a user's words, and never includes the value."""
     kind, details = error["type"], error.get("ctx", {})
     if kind == "extra_forbidden":

@@ -105,6 +105,15 @@ class ViewerSettings(Section):
     ice_servers: tuple[IceServer, ...] = ()
     """STUN and TURN servers, for WebRTC through a NAT. None is used unless listed."""
 
+    def require_unlike(self, own_token: str) -> None:
+        """Raises InputError if a read-only token is the site's own, which may do everything."""
+        for name, named in self.tokens.items():
+            if named.token.get_secret_value() == own_token:
+                raise InputError(
+                    f"viewer.tokens.{name}: this is the site's own token, which may do everything. "
+                    "Give it another."
+                )
+
     @field_validator("udp_ports")
     @classmethod
     def _rising(cls, ports: tuple[int, int] | None) -> tuple[int, int] | None:

@@ -64,6 +64,7 @@ class Configuration:
             return
         try:
             saved = await asyncio.to_thread(lambda: with_model_files(load_topology(path)))
+            saved.viewer.require_unlike(plan.token)
             await self._prepare(edited := plan.edited(saved, stamp))
         except PasserbyError as error:
             log.error("the edit was refused", reason=str(error))

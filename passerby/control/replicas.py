@@ -25,10 +25,9 @@ from passerby.messages.traits import Traits
 
 DRAIN_S = 4.0  # for cameras to hear that a replica is going; then its queue has to empty
 HUNG_S = 10.0  # beyond the time that a full queue would take
-FIRST_LOOK_S = {"tensorrt": 600.0}  # It builds its engines at its first look.
 UNPLACED_S = 10.0
 SPAWN_S = 35.0  # for a process to start, or for an adopted replica to answer
-LOAD_S = 300.0
+LOAD_S = 900.0  # TensorRT may take ten minutes to build its engines.
 RETRY_S = 5.0
 
 log = structlog.get_logger()
@@ -164,7 +163,6 @@ class ReplicaPool:
             patience_s = HUNG_S + 2 * cameras * (look_s or 0)
             if look_s is None:  # It may be slow and not hung, so each try gets longer.
                 patience_s *= 2 ** min(self._restarts, 6)
-            patience_s += FIRST_LOOK_S.get(self.schedule.spec.provider, 0)
             replica.deadline_s = self._now_s + patience_s * self._mode.patience
             yield Probe(replica.name)
 

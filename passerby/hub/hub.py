@@ -36,6 +36,9 @@ UNSUPERVISED_S = 10.0
 class Server(Protocol):
     """The web server."""
 
+    @property
+    def problem(self) -> str | None: ...
+
     async def start(self) -> str: ...
 
     async def stop(self) -> None: ...
@@ -168,6 +171,8 @@ class Hub:
         fresh = [name for name, w in news.starting.items() if w != self._cameras[name].worker]
         idle |= dict.fromkeys(fresh, Health("starting"))
         idle |= dict.fromkeys(self._paused, Health("paused"))
+        for name in self._paused & self._cameras.keys():
+            self._cameras[name].pause()
         cameras = {
             name: replace(
                 self._cameras[name].status(now_s, idle.get(name)),
@@ -176,6 +181,7 @@ class Hub:
             for name in self.topology.cameras
         }
         problems = [self.plan.notice, *news.problems, self._outputs.problem, *self._notices]
+        problems += [self._server.problem] if self._server else []
         problems += self.events.problems if self._stores else ()
         if now_s - self._supervised_s > UNSUPERVISED_S:
             problems.append(

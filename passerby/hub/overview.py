@@ -56,6 +56,10 @@ class CameraOverview:
             report.worker, 1, int(tardy), moved, shed, report.usage, stats.cpu_s - before.cpu_s
         )
 
+    def pause(self) -> None:
+        """Forgets the last report, so that the camera is `starting` when it is unpaused."""
+        self._heard_s = None
+
     def lost_by(self, worker: str) -> int:
         return self._counts["lost"] if worker == self.worker else 0
 
@@ -82,7 +86,9 @@ class CameraOverview:
 
     def _health(self, now_s: float) -> Health:
         health = self._stats.health
-        if self._heard_s is None or health.state == "ended":
+        if self._heard_s is None:
+            return Health("starting")
+        if health.state == "ended":
             return health
         if now_s - self._heard_s > SILENT_S + self._latency_s:
             return Health("offline", "its actors have stopped reporting, and will be replaced.")

@@ -26,6 +26,8 @@ class Person:
     """A second opinion on this track is due, and has not come or timed out yet."""
     statue: bool = False
     """The tracker knows this for something that has stood here before and never moved."""
+    fused: float = 0.0
+    """What the rule made of the votes, before other frames and the scene had their say."""
 
 
 @dataclass(frozen=True)

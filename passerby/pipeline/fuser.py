@@ -192,7 +192,7 @@ class Fuser:
         (box, score), last = found, standing.last
         track.reported |= score >= min_score
         opinions = dict(last.votes), last.segmentation, self._is_pending(track)
-        return Person(scaled(box, scale), score, track.id, *opinions, track.statue)
+        return Person(scaled(box, scale), score, track.id, *opinions, track.statue, last.fused)
 
     def _fuse(self, frame: JoinedFrame) -> None:
         settings = self.topology.fusion

@@ -37,8 +37,6 @@ def advise(camera: Camera, main: Findings, analysed: Findings) -> Iterator[str]:
         yield "Every frame must be decoded, but few are analysed. A lower frame rate saves CPU."
     if abs(_shape(main.format) / _shape(analysed.format) - 1) > _SHAPE_TOLERANCE:
         yield "Its two streams differ in shape. Boxes fit only if both show the whole view."
-    if analysed.decoder_warning:
-        yield analysed.decoder_warning
     if analysed.damaged:
         remedy = "Use `transport: tcp`" if camera.transport == "udp" else "Check the network"
         yield f"{analysed.damaged} frames came damaged. {remedy}."

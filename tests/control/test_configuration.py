@@ -10,6 +10,7 @@ from passerby.messages.plan import Outcome, Plan
 from tests.events.scripted import LEFT_HALF, until
 
 SITE = "cameras:\n  door: sim://empty\n"
+TOKEN = "the-owners-token-0123456789"
 PORCH = PlaceChange("door", PlaceEdits(zones={"porch": {"points": LEFT_HALF}}))
 
 
@@ -28,7 +29,7 @@ async def owner(path, monkeypatch):
             raise KeyError("a secret")
 
     monkeypatch.setattr("passerby.control.configuration.POLL_S", 0.01)
-    plan = Plan(load_topology(path), topology_path=path, file_stamp=file_stamp(path))
+    plan = Plan(load_topology(path), topology_path=path, file_stamp=file_stamp(path), token=TOKEN)
     owner = Configuration(plan, load_pools, lambda _: None)
     following = asyncio.create_task(owner.follow_file())
     yield owner
@@ -43,11 +44,12 @@ async def owner(path, monkeypatch):
         (SITE + "detectors: {a: {model: ~nobody-here/a.onnx}}\n", "starts with ~"),
         (SITE + f"detectors: {{a: {{model: {'x' * 300}.onnx}}}}\n", "name too long"),
         (SITE + f"  new: {'x' * 300}.mp4\n", "name too long"),
+        (SITE + f"viewer: {{tokens: {{a: {{token: {TOKEN}}}}}}}\n", "the site's own token"),
         ("%YAML 1.3\n---\n" + SITE, "the %YAML line"),
         (SITE + "detectors: {hog: {model: hog}}\n", "hog does not load."),
         (SITE + "detectors: {faulty: {model: hog}}\n", "KeyError. See the log."),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 async def test_a_bad_edit_is_refused_with_its_cause_and_the_next_is_taken_up(
     owner, path, text, cause

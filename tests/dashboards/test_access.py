@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from dashboards.server import tokens
+from dashboards.server import cookie as cookies
 from dashboards.server.throttle import FORGET_AFTER_S, MAX_PENALTY_S, Throttle
 from passerby.messages.events import Event, Media, event_id
 from tests.dashboards.small_site import TOKEN, bearer
@@ -116,9 +116,27 @@ async def test_a_cookie_ends_with_its_token_or_its_time(site, client, monkeypatc
     assert await status_with(site, client, headers) == 200
     site.edit(viewer={})
     assert await status_with(site, client, headers) == 401
-    monkeypatch.setattr(tokens, "COOKIE_LIFE_S", -1)
+    monkeypatch.setattr(cookies, "LIFE_S", -1)
     _, headers = await sign_in(site, client)
     assert await status_with(site, client, headers) == 401
+
+
+@pytest.mark.parametrize("newest_first", [True, False])
+async def test_the_newest_sign_in_or_out_decides_whatever_other_cookies_come(
+    site, client, newest_first
+):
+    async def rights_with(*oldest_first):
+        sent = [f"{each.key}={each.value}" for each in oldest_first]
+        headers = {"Cookie": "; ".join(sent[::-1] if newest_first else sent)}
+        return (await (await client.get(f"{site.url}/api/site", headers=headers)).json()).get(
+            "user"
+        )
+
+    owners, headers = await sign_in(site, client)
+    guests, _ = await sign_in(site, client, GUEST_TOKEN)
+    assert await rights_with(owners, guests) == "guest"
+    reply = await client.post(f"{site.url}/logout", headers=headers, allow_redirects=False)
+    assert await rights_with(owners, guests, *reply.cookies.values()) is None
 
 
 async def test_the_form_takes_a_token_pasted_with_spaces_and_says_when_it_is_wrong(site, client):

@@ -1,13 +1,18 @@
+import asyncio
 import io
+import threading
 
 import aiohttp
 import av
 import pytest
 
+from dashboards.server.history.media import MAX_WAITING_CONVERSIONS
 from passerby.config.loading import load_topology
+from passerby.config.time_zone import machine_time_zone
+from passerby.media import excerpts
 from passerby.messages.events import Media
 from tests.dashboards.small_site import TOKEN
-from tests.events.scripted import LEFT_HALF, event, hand_in, person, record
+from tests.events.scripted import LEFT_HALF, event, hand_in, person, record, until
 from tests.video.clips import moving_square, write
 
 GUEST = "a-guests-token-for-the-yard-only"
@@ -85,6 +90,41 @@ async def test_a_shared_clip_is_cut_down_to_its_event(site, call, tmp_path):
     await call(path, headers={"Range": f"bytes={len(own)}-"}, status=416)
 
 
+async def test_an_event_names_the_others_that_hold_its_video(site, call):
+    dwell, later, apart = event(2, "dwell"), event(30, track=2), event(50, track=3)
+    one_file = Media(dwell.id, "clip", b"video", 1, {dwell.id: (0, 9), later.id: (27, 38)})
+    await hand_in(site.events, [dwell, later, apart, event(2, camera="yard"), one_file])
+    shared = await call(f"events/{dwell.id}/shared")
+    assert [other["id"] for other in shared["events"]] == [AT_DOOR.id, later.id]
+
+
+async def test_a_flood_of_conversions_is_bounded_and_ends_when_its_clients_leave(
+    site, call, monkeypatch
+):
+    events = [event(100 + second, camera="yard") for second in range(20)]
+    await hand_in(site.events, [*events, *(Media(e.id, "clip", b"video", 1) for e in events)])
+    converted, may_finish = [], threading.Event()
+
+    def convert(path, span, h264):
+        converted.append(path.stem)
+        assert may_finish.wait(60)
+        return b"converted"
+
+    monkeypatch.setattr(excerpts, "excerpt", convert)
+    flood = [
+        asyncio.create_task(call(f"events/{e.id}/clip.mp4?codec=h264", token=GUEST, status=429))
+        for e in events
+    ]
+    await until(lambda: sum(each.done() for each in flood) == 20 - MAX_WAITING_CONVERSIONS)
+    await asyncio.gather(*(each for each in flood if not each.cancel()))
+    owners = asyncio.create_task(call(f"events/{AT_DOOR.id}/clip.mp4?codec=h264"))
+    assert await call(f"events/{AT_DOOR.id}/clip.mp4") == b"0123456789"
+    may_finish.set()
+    assert await owners == b"converted"
+    await call(f"events/{events[0].id}/clip.mp4?codec=h264", token=GUEST)
+    assert converted[1:] == [AT_DOOR.id, events[0].id]
+
+
 async def test_a_token_for_one_camera_learns_nothing_of_another(call):
     assert [e["camera"] for e in (await call("events", token=GUEST))["events"]] == ["yard"]
     assert b"door" not in await call("events.csv?camera=", token=GUEST)
@@ -95,7 +135,7 @@ async def test_a_token_for_one_camera_learns_nothing_of_another(call):
     assert await call("history", token=GUEST) == {
         "cameras": ["yard"],
         "zones": [],
-        "time_zone": None,
+        "time_zone": machine_time_zone(),
     }
     for path in (f"events/{AT_DOOR.id}", f"events/{AT_DOOR.id}/clip.mp4"):
         await call(path, token=GUEST, status=404)
@@ -131,5 +171,7 @@ async def test_places_are_checked_and_saved_in_the_topology(site, call, tmp_path
     site.topology_path.write_text("cameras:\n  door: sim://empty\n")
     refusal = await save({"points": LEFT_HALF, "hours": "weekdays"}, 400)
     assert refusal["error"].startswith("zones.porch.hours.0: 'weekdays' is not a day")
+    refusal = await save({"points": LEFT_HALF, "dwell_s": "30 s"}, 400)
+    assert "a number such as 2 or 0.5" in refusal["error"]
     await save({"points": LEFT_HALF, "dwell_s": 30}, 200)
     assert load_topology(site.topology_path).cameras["door"].zones["porch"].dwell_s == 30

@@ -5,7 +5,9 @@ import pytest
 from playwright.async_api import expect
 
 from passerby.config.loading import load_topology
-from passerby.messages.events import Cut
+from passerby.messages.events import Cut, Media
+from passerby.messages.status import CameraStatus
+from tests.dashboards.browser import PATIENCE_MS
 from tests.events.scripted import NOON, event, hand_in, stored, until
 from tests.media.test_cutter import FPS, cut_from
 from tests.video.clips import moving_square, write_variant
@@ -13,7 +15,7 @@ from tests.video.clips import moving_square, write_variant
 MARKUP = "<img src=x onerror=alert(1)>"
 PLAYS = "() => document.querySelector('dialog video')?.currentTime > 0.3"
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=PATIENCE_MS)
 
 
 def ago(seconds, *arguments, **more):
@@ -41,8 +43,8 @@ async def test_clips_play_in_any_codec_and_can_be_starred_and_deleted(site, visi
     await page.get_by_role("button", name="★ Star", exact=True).click()
     await expect(page.locator(".thumb .star")).to_have_count(1)
     await page.get_by_label("Newer event").click()
-    page.on("dialog", lambda question: question.accept())
     await page.get_by_role("button", name="Delete").click()
+    await page.get_by_role("button", name="Delete for good").click()
     await expect(page.locator(".thumb")).to_have_count(2)
     assert [e["starred"] for e in stored(site.topology.data_dir)] == [True, False]
 
@@ -63,6 +65,88 @@ async def test_the_timeline_follows_filters_the_chart_and_new_events(site, visit
     await expect(thumbs.locator(".what")).to_have_text(["Stayed in porch"])
     await page.locator("#history").get_by_label("Pause door").check()
     await until(lambda: site.events.paused == {"door"})
+
+
+async def test_deleting_a_visit_offers_to_delete_what_else_holds_its_video(site, visit):
+    events = ago(50), ago(48, "dwell", zones=("porch",)), ago(500)
+    await hand_in(site.events, events)
+    page = await visit(f"{site.link}#history?event={events[0].id}")
+    await page.get_by_role("button", name="Delete").click()
+    await expect(page.locator(".question li")).to_contain_text(["Stayed in porch"])
+    await page.get_by_role("button", name="Delete all 2").click()
+    await expect(page.locator("#notice")).to_have_text("Deleted 2 events.")
+    assert [e["id"] for e in stored(site.topology.data_dir)] == [events[2].id]
+
+
+async def test_the_player_follows_a_running_visit_and_a_day_can_be_typed(site, visit):
+    running = ago(5, closed=False)
+    await hand_in(site.events, [running])
+    page = await visit(f"{site.link}#history")
+    await page.locator(".thumb").click()
+    await expect(page.locator("dialog")).to_contain_text("still going on")
+    await hand_in(site.events, [replace(running, closed=True), Media(running.id, "clip", b"x", 0)])
+    await expect(page.get_by_role("button", name="Download")).to_be_visible()
+    await expect(page.locator("dialog .words")).to_contain_text("5 s")
+    await page.keyboard.press("Escape")
+    await page.get_by_label("Period").select_option("day")
+    await page.get_by_label("Day", exact=True).press_sequentially("01012027", delay=60)
+    await page.wait_for_url("**day=2027-01-01")
+    await page.reload()
+    await expect(page.get_by_label("Day", exact=True)).to_have_value("2027-01-01")
+
+
+async def test_with_the_site_down_no_old_card_stays_under_a_new_filter(site, visit):
+    await hand_in(site.events, [ago(50)])
+    page = await visit(f"{site.link}#history")
+    await expect(page.locator(".thumb")).to_have_count(1)
+    await site.viewer.stop()
+    await page.get_by_label("Kind").select_option("dwell")
+    await expect(page.locator(".history > .problem")).to_contain_text("not answering")
+    assert await page.locator(".thumb, .counts .key").count() == 0
+    await page.get_by_role("button", name="Export CSV").click()
+    await expect(page.locator(".history > .problem")).to_contain_text("Nothing was exported")
+
+
+async def test_a_camera_that_is_taken_off_a_token_leaves_its_open_page(start_site, visit):
+    def tokens(*cameras):
+        return {"tokens": {"guest": {"token": "a-guests-token-0123456789", "cameras": cameras}}}
+
+    cameras = {name: {"source": "sim://empty"} for name in ("vault", "door")}
+    site = await start_site(cameras, viewer=tokens("vault", "door"), play=False)
+    await hand_in(site.events, [ago(50, camera="vault"), ago(60)])
+    page = await visit(f"{site.url}/?token=a-guests-token-0123456789#history")
+    await page.locator(".thumb").first.click()
+    await expect(page.locator("dialog")).to_contain_text("vault")
+    site.edit(viewer=tokens("door"))
+    await expect(page.locator("#history")).not_to_contain_text("vault")
+
+
+async def test_editors_work_on_a_paused_camera_and_lose_nothing(site, visit, tmp_path):
+    site.topology_path = tmp_path / "topology.yaml"
+    site.topology_path.write_text("cameras:\n  door: sim://empty\n")
+    site.overrides["door"] = CameraStatus("paused")
+    first, second = pages = [await visit(f"{site.link}#camera/door") for _ in range(2)]
+    for number, page in enumerate(pages, 1):
+        await expect(page.locator(".cover")).to_have_text("Paused")
+        await page.get_by_role("button", name="Edit zones").click()
+        await page.get_by_label("Add a line").click()
+        await page.get_by_role("button", name="Save").click()
+        await expect(page.locator(".places .problem")).to_contain_text("needs 2 points")
+        for y in (50, 200):
+            await page.locator(".drawing").click(position={"x": 100 * number, "y": y})
+    await first.get_by_role("button", name="Save").click()
+    await expect(first.locator("#notice")).to_have_text("Saved.")
+    await second.get_by_role("button", name="Save").click()
+    await expect(second.locator(".places .problem")).to_contain_text("Someone else has added")
+
+    async with second.expect_event("dialog") as asked:
+        await second.get_by_role("link", name="System").click()
+    await (await asked.value).dismiss()
+    await second.get_by_label("Name").fill("other")
+    await second.get_by_role("button", name="Save").click()
+    await expect(second.locator("#notice")).to_have_text("Saved.")
+    assert second.url.endswith("#camera/door")
+    assert list(load_topology(site.topology_path).cameras["door"].lines) == ["line-1", "other"]
 
 
 async def test_places_drawn_on_the_picture_are_saved(site, visit, tmp_path):
@@ -91,7 +175,7 @@ async def test_places_drawn_on_the_picture_are_saved(site, visit, tmp_path):
         await page.mouse.click(*at(*end))
     await page.get_by_role("button", name="Swap in and out").click()
     await page.get_by_role("button", name="Save").click()
-    await expect(page.locator(".places .problem")).to_contain_text("'weekends' is not a day")
+    await expect(page.locator(".places .problem")).to_contain_text("porch, the hours: 'weekends'")
     await page.get_by_role("button", name="porch").click()
     await page.get_by_label("Hours").fill("sat; sun")
     await page.get_by_role("button", name="Save").click()

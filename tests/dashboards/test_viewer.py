@@ -55,7 +55,8 @@ async def test_a_prefix_moves_everything(start_site, client, prefix):
     assert (await client.get(f"{site.url}/api/status", headers=bearer())).status == 200
     reply = await client.get(f"{site.url}?token={TOKEN}")
     assert str(reply.url) == f"{site.url}/"
-    assert [cookie["path"] for cookie in reply.history[-1].cookies.values()] == ["/site/cams"]
+    assert reply.history[-1].cookies
+    assert "under /site/cams/" in await (await client.get(root)).text()
 
 
 def write_certificate(folder):
@@ -81,6 +82,20 @@ async def test_tls_serves_https_with_a_secure_cookie(start_site, client, tmp_pat
     reply = await client.get(site.link, ssl=trust, allow_redirects=False)
     assert site.url.startswith("https://")
     assert [cookie["secure"] for cookie in reply.cookies.values()] == [True]
+
+
+async def test_a_renewed_certificate_is_served_and_a_broken_one_is_reported(
+    start_site, client, tmp_path
+):
+    tls = write_certificate(tmp_path)
+    site = await start_site(CAMERAS, viewer={"tls": tls}, play=False)
+    write_certificate(tmp_path)
+    for broken in (False, True):
+        trust = ssl.create_default_context(cafile=tls["certificate"])
+        if broken:
+            tls["key"].write_text("")
+        assert (await client.get(f"{site.url}/healthz", ssl=trust)).status == 200
+        assert ("cannot use" in str(site.viewer.problem)) == broken
 
 
 async def test_what_stops_the_server_from_starting_is_named(start_site, tmp_path):

@@ -6,9 +6,10 @@ from aiohttp import web
 from pydantic import StrictBool
 
 from dashboards.server.access import rights
+from dashboards.server.history.reader import Reader
 from dashboards.server.history.requests import read_body, read_filter, stored
 from dashboards.server.site import Site
-from passerby.config.editing import PlaceChange, PlaceEdits
+from passerby.config.editing import PlaceChange, PlaceEdits, Places
 from passerby.config.section import Section
 from passerby.errors import InputError
 from passerby.storage.heat import read_heat
@@ -22,8 +23,8 @@ class _Changes(Section):
 
 
 class CamerasApi:
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, site: Site, reader: Reader) -> None:
+        self._site, self._reader = site, reader
 
     def routes(self) -> list[web.AbstractRouteDef]:
         return [
@@ -55,7 +56,7 @@ class CamerasApi:
         camera, archive = request.match_info["camera"], self._site.events.archive
         span_ms = read_filter(request, self._site, "since", "until").span_ms
         await stored(archive.save_heat())
-        grid = await stored(archive.read(lambda log: read_heat(log.db, camera, span_ms)))
+        grid = await self._reader.read(request, lambda log: read_heat(log.db, camera, span_ms))
         return web.json_response({"seconds": grid.astype(float).round(1).tolist()})
 
     async def _places(self, request: web.Request) -> web.Response:
@@ -68,5 +69,5 @@ class CamerasApi:
         if outcome.refusal:
             raise InputError(outcome.refusal)
         camera = self._site.topology.cameras[self._camera(request)]
-        places = camera.model_dump(mode="json", include={*PlaceEdits.model_fields})
+        places = camera.model_dump(mode="json", include={*Places.model_fields})
         return web.json_response(places | {"version": outcome.version})

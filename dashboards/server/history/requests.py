@@ -10,19 +10,20 @@ from pydantic import BaseModel, ValidationError
 
 from dashboards.server.access import rights
 from dashboards.server.site import Site
+from passerby.config.loading import cause_of
 from passerby.errors import InputError
-from passerby.storage.queries import Filter
+from passerby.storage.filters import Filter
 from passerby.storage.times import read_time
 from passerby.storage.writer import DiskError
 
 T = TypeVar("T")
 Body = TypeVar("Body", bound=BaseModel)
 
-FILTERS = ("camera", "kind", "zone", "since", "until")
+FILTERS = ("camera", "kind", "zone", "since", "until", "starred")
 
 
-def time_zone(site: Site) -> tzinfo | None:
-    return ZoneInfo(name) if (name := site.topology.time_zone) else None
+def time_zone(site: Site) -> tzinfo:
+    return ZoneInfo(site.topology.time_zone)
 
 
 def read_filter(request: web.Request, site: Site, *known: str) -> Filter:
@@ -49,7 +50,9 @@ async def read_body(request: web.Request, model: type[Body]) -> Body:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "body"
-        raise InputError(f"{where}: {first['msg'].removeprefix('Value error, ')}.") from None
+        if first["type"] == "extra_forbidden":
+            raise InputError(f"{where}: there is no such key.") from None
+        raise InputError(f"{where}: {cause_of(first)}.") from None
 
 
 async def stored(work: Awaitable[T]) -> T:

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+from collections import Counter
 from collections.abc import Coroutine
 from contextlib import suppress
 
@@ -16,7 +17,7 @@ from dashboards.server.live.http_link import HttpLink
 from dashboards.server.live.overlay import to_line
 from dashboards.server.live.session import Session, Wish
 from dashboards.server.site import Site
-from dashboards.server.tokens import Tokens
+from dashboards.server.tokens import Rights, Tokens
 
 MAX_CAMERAS = 36
 """In one session. The page shows a larger site this many at a time."""
@@ -119,17 +120,26 @@ class LiveApi:
         for camera in [*opening.cameras, *opening.wishes]:
             rights(request).require(camera)
             self._broadcasts.require(camera)
-        limit = self._site.topology.viewer.max_viewers
-        if sum(not session.ended.is_set() for session in self._sessions.values()) >= limit:
-            raise web.HTTPServiceUnavailable(
-                text=f"The site has its limit of {limit} viewers. "
-                "Close another page, or raise viewer.max_viewers."
-            )
+        self._make_room(rights(request))
         session = Session(rights(request), opening.cameras, self._broadcasts)
         self._sessions[session.id] = session
         self._spawn(self._attend(session))
         session.wish(opening.wishes)
         return session
+
+    def _make_room(self, caller: Rights) -> None:
+        """On a full site, a token that has few places takes one from the token that has most."""
+        playing = [session for session in self._sessions.values() if not session.ended.is_set()]
+        if len(playing) < (limit := self._site.topology.viewer.max_viewers):
+            return
+        places = Counter(session.rights for session in playing)
+        [(greediest, most)] = places.most_common(1)
+        if most < places[caller] + 2:
+            raise web.HTTPServiceUnavailable(
+                text=f"The site has its limit of {limit} viewers. "
+                "Close another page, or raise viewer.max_viewers."
+            )
+        next(session for session in reversed(playing) if session.rights == greediest).end()
 
     async def _attend(self, session: Session) -> None:
         """Beats, so that both ends notice a dead link, and ends a session that lost its rights."""

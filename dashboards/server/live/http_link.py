@@ -63,7 +63,7 @@ class HttpLink:
 
     async def _pump_frames(self, index: int, playout: Playout) -> None:
         while True:
-            _, stamp, packet = await playout.next()
+            _, stamp, (_, packet) = await playout.next()
             kind = KEYFRAME if packet.key else FRAME
             size = packet.format.width, packet.format.height
             await self._write(

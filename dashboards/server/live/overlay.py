@@ -13,14 +13,16 @@ MAX_PATCH_SIDE = 64
 """Pixels. The page scales a patch smoothly, and a data channel's bytes are dear."""
 
 
-def stamps_line(camera: str, frames: Sequence[Stamped]) -> str:
-    """Tells the page, ahead of the frames, the pts that each stamp stands for."""
-    stamps = [(frame.stamp, round(frame.packet.pts_s, 3)) for frame in frames]
-    return to_line({"camera": camera, "stamps": stamps})
+def stamps_line(camera: str, frames: Sequence[Stamped], now_s: float) -> str:
+    """Tells the page, ahead of the frames, each stamp's pts and when that frame is live."""
+    stamps = [(f.stamp, round(f.packet.pts_s, 3), round(f.cue.due_s, 3)) for f in frames]
+    return to_line({"camera": camera, "stamps": stamps, "sent_s": round(now_s, 3)})
 
 
 def record_line(record: Record, layers: bool) -> str:
     fields = record.as_dict()
+    for shown, person in zip(fields["people"], record.people, strict=True):
+        shown["fused"] = round(person.fused, 3)
     if layers and record.layers:
         fields["layers"] = _layers_as_dict(record.layers)
     return to_line(fields)

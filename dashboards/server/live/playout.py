@@ -24,7 +24,11 @@ class Stamped(NamedTuple):
     due_s: float
     stamp: int
     """Names the frame to the page. It rises with the hub's clock, whatever the pts do."""
-    packet: Packet
+    cue: Cue
+
+    @property
+    def packet(self) -> Packet:
+        return self.cue.packet
 
 
 class Playout:
@@ -48,7 +52,8 @@ class Playout:
         if self._queue and self._queue[0].due_s < now_s - MAX_LATE_S:
             self._skip(now_s)
         added = []
-        for due_s, packet in cues:
+        for cue in cues:
+            due_s, packet = cue
             crowded = self._free_at_s > max(due_s, now_s) + MAX_CATCH_UP_S
             if crowded or (self._needs_key and not packet.key):
                 self._needs_key = True
@@ -57,7 +62,7 @@ class Playout:
             due_s = max(now_s if self._fresh else due_s, self._free_at_s, now_s)
             self._needs_key = self._fresh = False
             self._free_at_s = due_s + max(MIN_GAP_S, len(packet.data) / MAX_BYTES_PER_S)
-            added.append(Stamped(due_s, round(due_s * CLOCK_RATE) % 2**32, packet))
+            added.append(Stamped(due_s, round(due_s * CLOCK_RATE) % 2**32, cue))
         self._queue += added
         self._changed.set()
         return added

@@ -90,8 +90,8 @@ class _Tile:
         playout = self._session.playouts[self._camera]
         if afresh:
             playout.clear()
-        if frames := playout.add(cues, time.monotonic()):
-            self._session.send([stamps_line(self._camera, frames)])
+        if frames := playout.add(cues, now_s := time.monotonic()):
+            self._session.send([stamps_line(self._camera, frames, now_s)])
 
     def annotate(self, lines: Lines) -> None:
         if self._session.link:

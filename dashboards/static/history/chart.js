@@ -1,81 +1,114 @@
-// Counts by hour, or by day over a long period. A bar narrows the timeline to its own span.
+// Counts by hour, day or month, under totals of what is listed. A bar narrows the list to its span.
 
+import { addDays, dayName, monthName } from "../clock.js";
 import { api, h } from "../dom.js";
 
 const HOUR_MS = 3600000;
-const AHEAD_MS = 48 * HOUR_MS; // a recording's events run on from the time of its analysis
 const MOST_HOURS = 7 * 24 + 2;
-const SERIES = { visit: "Visits", dwell: "Dwells", in: "In", out: "Out", camera: "Camera" };
+const MOST_DAYS = 100;
+const SERIES = { visit: "Visits", dwell: "Dwells", in: "In", out: "Out", camera: "Faults", recovered: "Recoveries" };
+
+const total = (hours, name) => hours.reduce((sum, hour) => sum + hour[name], 0);
 
 export class Chart {
+  element = h("section", { class: "card counts" });
   #clock;
   #choose;
+  #whole = null;
   #asked = null;
   #drawn = "";
 
   constructor(clock, choose) {
     [this.#clock, this.#choose] = [clock, choose];
-    this.element = h("section", { class: "card counts" });
   }
 
-  async load(query, kind, oneDay, chosen) {
-    this.#asked = query;
-    const { since, hours } = await api(`api/counts?${query}`);
-    if (this.#asked !== query) return;
-    const slots = this.#slots(Date.parse(since), hours, oneDay);
-    const state = JSON.stringify([slots, kind, chosen?.label]);
-    if (state !== this.#drawn) this.#draw(slots, kind, chosen);
-    this.#drawn = state;
+  /** Clears what answers another question. */
+  reset(whole) {
+    if (`${whole}` !== this.#whole) this.element.replaceChildren();
+    else this.element.querySelectorAll(".key").forEach((key) => key.remove());
+    [this.#whole, this.#asked, this.#drawn] = [`${whole}`, null, ""];
   }
 
-  #slots(since, hours, oneDay) {
-    const clock = this.#clock;
-    const counts = new Map(hours.map((hour) => [Date.parse(hour.hour), hour]));
-    const end = oneDay ? since + 25 * HOUR_MS : Math.min(Math.max(Date.now(), ...counts.keys()), Date.now() + AHEAD_MS);
-    const daily = end - since > MOST_HOURS * HOUR_MS;
-    const slots = new Map();
-    for (let start = clock.hourStart(since); start <= end; start += HOUR_MS) {
-      const date = clock.date(start);
-      if (oneDay && date !== clock.date(since)) break;
-      const key = daily ? date : start;
-      if (!slots.has(key)) {
-        const iso = (ms) => new Date(ms).toISOString();
-        slots.set(key, {
-          span: daily ? { since: date, until: date } : { since: iso(start), until: iso(start + HOUR_MS) },
-          label: daily ? clock.day(start) : `${clock.day(start)}, ${clock.hour(start)}`,
-          tick: end - since > 48 * HOUR_MS ? clock.day(start) : clock.hour(start),
-          daily,
-          counts: Object.fromEntries(Object.keys(SERIES).map((name) => [name, 0])),
-        });
-      }
-      for (const name in SERIES) slots.get(key).counts[name] += counts.get(start)?.[name] ?? 0;
+  /** Resolves to the time at which the listed span begins. */
+  async load({ whole, listed, day, bar }) {
+    const asked = (this.#asked = `${listed}`);
+    const [all, narrowed] = await Promise.all([api(`api/counts?${whole}`), bar && api(`api/counts?${listed}`)]);
+    const totals = narrowed ?? all;
+    if (asked === this.#asked) {
+      const { unit, bars } = this.#bars(all, day);
+      const state = JSON.stringify([bars.map(({ label, hours }) => [label, hours]), totals.hours, totals.earlier]);
+      if (state !== this.#drawn) this.#draw(unit, bars, totals, whole.get("kind"), bar);
+      this.#drawn = state;
     }
-    return [...slots.values()];
+    return totals.since;
   }
 
-  #draw(slots, kind, chosen) {
-    const total = (name) => slots.reduce((sum, slot) => sum + slot.counts[name], 0);
-    const names = kind === "crossing" ? ["in", "out"] : Object.keys(SERIES).filter((name) => total(name) || name === (kind || "visit"));
-    const height = (slot) => names.reduce((sum, name) => sum + slot.counts[name], 0);
-    const top = roundUp(Math.max(...slots.map(height)));
-    const bar = (slot) => {
-      const words = `${slot.label}: ${names.map((name) => `${SERIES[name]} ${slot.counts[name]}`).join(", ")}`;
-      const pressed = slot.label === chosen?.label;
-      return h("button", { title: words, "aria-label": words, "aria-pressed": String(pressed), disabled: !height(slot), onclick: () => this.#choose(pressed ? null : slot) },
-        names.filter((name) => slot.counts[name]).map((name) => {
+  #bars({ since, hours }, day) {
+    const clock = this.#clock;
+    const starts = hours.map(({ hour }) => Date.parse(hour));
+    // A recording's events run on from the time of its analysis, so some may lie ahead.
+    const first = since ? Date.parse(since) : Math.min(Date.now() - 24 * HOUR_MS, starts[0] ?? Infinity);
+    const last = day ? first + 25 * HOUR_MS : Math.max(Date.now(), starts.at(-1) ?? 0);
+    const unit = last - first <= MOST_HOURS * HOUR_MS ? "hour" : last - first <= MOST_DAYS * 24 * HOUR_MS ? "day" : "month";
+    const bars = unit === "hour" ? hourBars(clock, first, last, day) : dateBars(clock.date(first), clock.date(last), unit);
+    const keyOf = (start) => (unit === "hour" ? start : clock.date(start).slice(0, unit === "day" ? 10 : 7));
+    const byKey = new Map(bars.map((bar) => [bar.key, Object.assign(bar, { hours: [] })]));
+    hours.forEach((hour, index) => byKey.get(keyOf(starts[index]))?.hours.push(hour));
+    if (since) bars[0].since = since; // The period may begin in the middle of a bar.
+    return { unit, bars };
+  }
+
+  #draw(unit, bars, totals, kind, chosen) {
+    const always = kind === "crossing" ? ["in", "out"] : [kind ?? "visit"];
+    const among = (hours) => Object.keys(SERIES).filter((name) => total(hours, name) || always.includes(name));
+    const names = among(bars.flatMap(({ hours }) => hours));
+    const height = ({ hours }) => names.reduce((sum, name) => sum + total(hours, name), 0);
+    const top = roundUp(Math.max(...bars.map(height)));
+    const button = (bar) => {
+      const words = `${bar.label}: ${names.map((name) => `${SERIES[name]} ${total(bar.hours, name)}`).join(", ")}`;
+      const pressed = bar.label === chosen;
+      return h("button", { title: words, "aria-label": words, "aria-pressed": String(pressed), disabled: !height(bar), onclick: () => this.#choose(pressed ? null : bar) },
+        names.filter((name) => total(bar.hours, name)).map((name) => {
           const part = h("span", { "data-series": name });
-          part.style.height = `${(100 * slot.counts[name]) / top}%`;
+          part.style.height = `${(100 * total(bar.hours, name)) / top}%`;
           return part;
         }));
     };
-    const ticks = [0, 1, 2, 3, 4].map((step) => slots[Math.round((step * (slots.length - 1)) / 4)].tick);
+    const key = (name, label, count) => h("span", { class: "key", "data-series": name }, label, " ", h("b", {}, count.toLocaleString()));
+    const ticks = [0, 1, 2, 3, 4].map((step) => bars[Math.round((step * (bars.length - 1)) / 4)].tick);
     this.element.replaceChildren(
-      h("header", {}, h("h3", {}, slots[0].daily ? "Events by day" : "Events by hour"),
-        names.map((name) => h("span", { class: "key", "data-series": name }, SERIES[name], " ", h("b", {}, total(name).toLocaleString())))),
+      h("header", {}, h("h3", {}, `Events by ${unit}`),
+        among(totals.hours).map((name) => key(name, SERIES[name], total(totals.hours, name))),
+        totals.earlier > 0 && key("earlier", "Began earlier", totals.earlier)),
       h("div", { class: "scale muted", "aria-hidden": "true" }, [top, top / 2, 0].map((value) => h("span", {}, value.toLocaleString()))),
-      h("div", { class: chosen ? "bars narrowed" : "bars" }, slots.map(bar)),
+      h("div", { class: chosen ? "bars narrowed" : "bars" }, bars.map(button)),
       h("div", { class: "ticks muted", "aria-hidden": "true" }, ticks.map((tick) => h("span", {}, tick))));
   }
+}
+
+function hourBars(clock, first, last, onlyDay) {
+  const iso = (ms) => new Date(ms).toISOString();
+  const bars = [];
+  for (let key = clock.hourStart(first); key <= last && (!onlyDay || clock.date(key) === onlyDay); key += HOUR_MS) {
+    const [day, hour] = [dayName(clock.date(key)), clock.hour(key)];
+    const again = hour === clock.hour(key - HOUR_MS) ? ", again" : ""; // when the clocks go back
+    const tick = last - first > 48 * HOUR_MS ? day : hour;
+    bars.push({ key, since: iso(key), until: iso(key + HOUR_MS), label: `${day}, ${hour}${again}`, tick });
+  }
+  return bars;
+}
+
+function dateBars(first, last, unit) {
+  const bars = [];
+  for (let date = first; date <= last; date = addDays(date, 1)) {
+    const key = unit === "day" ? date : date.slice(0, 7);
+    if (key !== bars.at(-1)?.key) {
+      const label = unit === "day" ? dayName(date) : monthName(date);
+      bars.push({ key, since: date, label, tick: label });
+    }
+    bars.at(-1).until = date;
+  }
+  return bars;
 }
 
 /** The next round number whose half is whole too. */

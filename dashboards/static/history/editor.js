@@ -1,6 +1,6 @@
 // Edits one camera's zones, lines and masks, and saves them in topology.yaml.
 
-import { api, h, setText } from "../dom.js";
+import { api, h, setText, tell } from "../dom.js";
 import { Drawing, fewestPoints } from "./drawing.js";
 
 const KINDS = {
@@ -8,10 +8,11 @@ const KINDS = {
   lines: { word: "line", hint: "People whose feet cross along the arrow count as in, the others as out." },
   masks: { word: "mask", hint: "People whose feet are inside are ignored. Include the foot of the thing to hide." },
 };
+const FIELDS = { points: "the corners", dwell_s: "the stay", hours: "the hours", "[key]": "the name" };
 
 /** Resolves when the user has saved or cancelled. */
 export function editPlaces(stage, panel, camera, page) {
-  return new Promise((resolve) => new Editor(stage, panel, camera, page.cameras[camera], resolve));
+  return new Promise((resolve) => new Editor(stage, panel, camera, page, resolve));
 }
 
 class Editor {
@@ -26,16 +27,27 @@ class Editor {
   #problem = h("p", { class: "problem", role: "alert" });
   #save = h("button", { class: "primary", onclick: () => this.#submit() }, "Save");
 
-  constructor(stage, panel, camera, places, resolve) {
+  constructor(stage, panel, camera, page, resolve) {
+    const places = page.cameras[camera];
     this.#camera = camera;
     this.shapes = Object.keys(KINDS).flatMap((kind) =>
       Object.entries(places[kind]).map(([name, place]) => ({ ...structuredClone(place), kind, name })));
     this.#before = structuredClone(this.shapes);
     this.#drawing = new Drawing(stage, this);
-    const keys = (event) => (panel.isConnected ? this.#key(event) : this.#done());
-    addEventListener("keydown", keys, true);
+    const listening = new AbortController();
+    const { signal } = listening;
+    const { mayLeave } = page;
+    const unsaved = () => JSON.stringify(this.shapes) !== JSON.stringify(this.#before);
+    addEventListener("keydown", (event) => (panel.isConnected ? this.#key(event) : this.#done()), { capture: true, signal });
+    addEventListener("beforeunload", (event) => unsaved() && event.preventDefault(), { signal });
+    page.mayLeave = () => {
+      const may = !panel.isConnected || !unsaved() || confirm("Leave without saving the drawing?");
+      if (may) this.#done();
+      return may;
+    };
     this.#done = () => {
-      removeEventListener("keydown", keys, true);
+      listening.abort();
+      page.mayLeave = mayLeave;
       this.#drawing.close();
       resolve();
     };
@@ -124,9 +136,10 @@ class Editor {
     else this.#remove(this.selected);
   }
 
-  /** Only what was changed here, so that edits made to the file meanwhile are kept. */
+  /** Only what was changed here, and what it `was`, so that nobody else's edit is overwritten. */
   #edits() {
-    const edits = Object.fromEntries(Object.keys(KINDS).map((kind) => [kind, Object.create(null)]));
+    const byKind = () => Object.fromEntries(Object.keys(KINDS).map((kind) => [kind, Object.create(null)]));
+    const [edits, was] = [byKind(), byKind()];
     for (const { kind, name } of this.#before) edits[kind][name] = null;
     for (const shape of this.shapes) {
       const { kind, name, ...place } = shape;
@@ -137,17 +150,25 @@ class Editor {
       if (this.#before.some((old) => JSON.stringify(old) === JSON.stringify(shape))) delete edits[kind][name];
       else edits[kind][name] = place;
     }
-    return edits;
+    for (const kind in edits) for (const name in edits[kind]) was[kind][name] = null;
+    for (const { kind, name, ...place } of this.#before) if (name in was[kind]) was[kind][name] = place;
+    return { ...edits, was };
   }
 
   async #submit() {
-    if (this.selected?.drawing) this.finish();
+    const shape = this.selected;
+    if (shape?.drawing && shape.points.length < fewestPoints(shape)) {
+      return setText(this.#problem, `${shape.name} needs ${fewestPoints(shape)} points. Click the picture, or press Escape to drop it.`);
+    }
+    if (shape?.drawing) this.finish();
     this.#save.disabled = true;
     try {
       await api(`api/cameras/${encodeURIComponent(this.#camera)}/places`, { method: "PATCH", body: this.#edits() });
       this.#done();
+      tell("Saved.");
     } catch (error) {
-      setText(this.#problem, error.message);
+      const field = /^(?:zones|lines|masks)\.(.*)\.(points|dwell_s|hours|\[key\])[.\d]*:/;
+      setText(this.#problem, error.message.replace(field, (_, name, key) => `${name}, ${FIELDS[key]}:`));
       this.#save.disabled = false;
     }
   }

@@ -9,7 +9,7 @@ export class HeatMap {
   #page;
   #query = "";
   #asked = "";
-  #camera = h("select", { "aria-label": "Camera of the heat map", onchange: () => this.#fetch() });
+  #camera = h("select", { "aria-label": "Camera of the heat map", onchange: () => this.#fetch().catch(({ message }) => setText(this.#note, message)) });
   #picture = h("img", { alt: "", onload: () => this.#fit(), onerror: () => (this.#picture.hidden = true) });
   #canvas = h("canvas", { role: "img", "aria-label": "Where people have stood" });
   #frame = h("div", { class: "frame" }, this.#picture, this.#canvas);
@@ -21,12 +21,23 @@ export class HeatMap {
       h("header", {}, h("h3", {}, "Heat map"), this.#camera), this.#frame, this.#note);
   }
 
-  load(camera, query) {
+  clear() {
+    this.#asked = "";
+    this.#canvas.width = 1;
+    setText(this.#note, "");
+    if (!Object.hasOwn(this.#page.cameras, this.#camera.value)) {
+      this.#picture.hidden = true;
+      this.#camera.replaceChildren();
+    }
+  }
+
+  load(query) {
+    const camera = query.get("camera");
     const names = [...new Set([...Object.keys(this.#page.cameras), camera].filter(Boolean))];
     const chosen = camera || this.#camera.value;
     this.#camera.replaceChildren(...names.map((name) => h("option", { value: name, selected: name === chosen }, name)));
-    this.#query = query;
-    return this.#fetch();
+    this.#query = new URLSearchParams([...query].filter(([name]) => ["since", "until"].includes(name)));
+    return names.length && this.#fetch();
   }
 
   async #fetch() {

@@ -1,103 +1,97 @@
-// The History tab: filters, and the views that follow them.
+// The History tab. Its address holds the filters and the open event, and the views follow that.
 
-import { api, h, setText } from "../dom.js";
+import { api, h, save, setText } from "../dom.js";
 import { Chart } from "./chart.js";
+import { Filters } from "./filters.js";
 import { HeatMap } from "./heat.js";
+import { EventPlayer } from "./player.js";
 import { SwitchList } from "./switches.js";
 import { Timeline } from "./timeline.js";
-import { Clock, KINDS } from "./words.js";
-
-export { editPlaces } from "./editor.js";
 
 const REFRESH_MS = 4000;
-const PERIODS = { "24h": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days", "": "Any time", day: "One day…" };
 
-export function mountHistory(element, page) {
-  const clock = new Clock();
-  const select = (label, options) =>
-    h("select", { "aria-label": label, onchange: () => reload() }, options.map(option));
-  const camera = select("Camera", [["", "All cameras"]]);
-  const kind = select("Kind", [["", "All events"], ...Object.entries(KINDS).map(([key, { many }]) => [key, many])]);
-  const zone = select("Zone or line", [["", "Anywhere"]]);
-  const period = select("Period", Object.entries(PERIODS));
-  const day = h("input", { type: "date", "aria-label": "Day", hidden: true, onchange: () => reload() });
-  const starred = h("button", { "aria-pressed": "false", class: "toggle", onclick: () => {
-    starred.ariaPressed = String(starred.ariaPressed !== "true");
-    reload();
-  } }, "★ Starred");
-  const narrowed = h("button", { class: "toggle", "aria-pressed": "true", hidden: true, onclick: () => reload() });
-  const download = h("a", { class: "button export" }, "Export CSV");
-  const problem = h("p", { class: "problem", role: "alert" });
+export class History {
+  #root;
+  #filters;
+  #chart;
+  #timeline;
+  #player;
+  #heat;
+  #switches;
+  #side;
+  #problem = h("p", { class: "problem", role: "alert" });
+  #shown = null; // the query that the views are showing
 
-  const chart = new Chart(clock, (slot) => reload(slot));
-  const timeline = new Timeline(clock, page, () => refresh());
-  const heat = new HeatMap(page);
-  const switches = new SwitchList(page);
-  const side = h("details", { class: "side", open: matchMedia("(min-width: 1000px)").matches, ontoggle: () => refresh(true) },
-    h("summary", {}, "Heat map and switches"), heat.element, switches.element);
-  element.append(h("div", { class: "history" },
-    h("div", { class: "filters" }, camera, kind, zone, period, day, starred, narrowed, download),
-    problem, chart.element, side, timeline.element));
-
-  let slot = null; // the chart's bar to which the timeline is narrowed
-  let timer;
-
-  function filters() {
-    const oneDay = period.value === "day";
-    const whole = {
-      camera: camera.value, kind: kind.value, zone: zone.value,
-      since: oneDay ? day.value : period.value, until: oneDay ? day.value : "",
-    };
-    const listed = { ...whole, ...slot?.span, starred: starred.ariaPressed === "true" ? "true" : "" };
-    return { whole, listed };
+  constructor(root, page) {
+    const open = (event) => this.#filters.go({ event: event?.id }, { replace: Boolean(this.#filters.event) });
+    this.#root = root;
+    this.#filters = new Filters(page.clock, () => this.#export());
+    this.#chart = new Chart(page.clock, (bar) => this.#filters.narrow(bar));
+    this.#timeline = new Timeline(page.clock, open);
+    this.#player = new EventPlayer(page, {
+      open,
+      find: (id) => this.#timeline.find(id),
+      changed: (event, deleted) => (this.#timeline.update(event, deleted), this.#refresh()),
+    });
+    this.#heat = new HeatMap(page);
+    this.#switches = new SwitchList(page);
+    this.#side = h("details", { class: "side", open: matchMedia("(min-width: 1000px)").matches, ontoggle: () => this.#refresh(true) },
+      h("summary", {}, "Heat map and switches"), this.#heat.element, this.#switches.element);
+    root.append(h("div", { class: "history" },
+      this.#filters.element, this.#problem, this.#chart.element, this.#side, this.#timeline.element, this.#player.element));
+    setInterval(() => document.hidden || this.#refresh(), REFRESH_MS);
   }
 
-  function reload(chosen = null) {
-    slot = chosen;
-    day.hidden = period.value !== "day";
-    day.value ||= clock.date(Date.now());
-    narrowed.hidden = !slot;
-    setText(narrowed, slot ? `${slot.label} ✕` : "");
-    const query = queryOf(filters().listed);
-    download.href = `api/events.csv?${query}`;
-    timeline.reset(query);
-    return refresh(true);
+  /** Shows what the address asks for. */
+  follow() {
+    if (this.#root.hidden) {
+      this.#shown = null;
+      return this.#player.show(null);
+    }
+    this.#filters.read();
+    this.#player.show(this.#filters.event);
+    if (`${this.#filters.listed}` === this.#shown) return;
+    this.#shown = `${this.#filters.listed}`;
+    this.#timeline.reset(this.#shown);
+    this.#chart.reset(this.#filters.whole);
+    this.#heat.clear();
+    this.#refresh(true);
   }
 
-  async function refresh(everything = false) {
-    const { whole, listed } = filters();
-    const counted = { ...whole, since: whole.since || "30d" };
+  /** Forgets all that it has fetched, as it must when the caller may see other cameras. */
+  startAfresh() {
+    this.#shown = null;
+    this.#chart.reset(null);
+    this.#player.show(null);
+    this.follow();
+  }
+
+  async #refresh(everything = false) {
+    if (this.#shown === null) return;
+    const [filters, asked, side] = [this.#filters, this.#shown, this.#side.open];
+    const results = await Promise.allSettled([
+      Promise.all([this.#chart.load(filters), this.#timeline.refresh()])
+        .then(([since]) => asked === this.#shown && this.#timeline.dropBefore(since)),
+      this.#player.refresh(),
+      everything && filters.loadChoices(),
+      side && this.#switches.refresh(),
+      side && (everything || this.#problem.textContent) && this.#heat.load(filters.listed),
+    ]);
+    if (asked === this.#shown) this.#report(results.find(({ reason }) => reason)?.reason);
+  }
+
+  /** The browser saves the file by itself, so the site is asked first whether it would answer. */
+  async #export() {
     try {
-      await Promise.all([
-        timeline.refresh(),
-        chart.load(queryOf(counted), whole.kind, Boolean(whole.until), slot),
-        side.open && switches.refresh(),
-        side.open && everything && heat.load(camera.value, queryOf({ since: listed.since, until: listed.until })),
-      ]);
-      setText(problem, "");
+      await api(`api/events?${this.#shown}&limit=1`);
+      save(`api/events.csv?${this.#shown}`, "events.csv");
     } catch (error) {
-      setText(problem, error.message);
+      this.#report(new Error(`Nothing was exported. ${error.message}`));
     }
   }
 
-  async function show() {
-    timer = setInterval(() => document.hidden || refresh(), REFRESH_MS);
-    const choices = await api("api/history").catch(() => ({ cameras: [], zones: [] }));
-    clock.setZone(choices.time_zone);
-    offer(camera, choices.cameras);
-    offer(zone, choices.zones);
-    zone.hidden = !choices.zones.length;
-    await reload(slot);
+  #report(error) {
+    setText(this.#problem, error?.message ?? "");
+    this.#root.classList.toggle("stale", Boolean(error));
   }
-
-  return { show, hide: () => (clearInterval(timer), timeline.closePlayer()) };
-}
-
-const option = ([value, label]) => h("option", { value }, label);
-const queryOf = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value));
-
-function offer(select, names) {
-  const chosen = select.value;
-  select.replaceChildren(select.firstChild, ...names.map((name) => option([name, name])));
-  select.value = names.includes(chosen) ? chosen : "";
 }

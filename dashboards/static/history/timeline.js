@@ -1,15 +1,14 @@
 // Thumbnails of events, newest first, under a heading for each day.
 
-import { api, h, setText } from "../dom.js";
-import { EventPlayer } from "./player.js";
-import { lasted, title } from "./words.js";
+import { api, h, setText, tell } from "../dom.js";
+import { lasted, snapshotOf, title } from "./words.js";
 
 const PAGE = 60;
 const MOST_SHOWN = 1200; // a page left open must not grow for ever
 
 export class Timeline {
   #clock;
-  #player;
+  #open;
   #query = null;
   #events = [];
   #next = null;
@@ -17,29 +16,37 @@ export class Timeline {
   #headings = new Map();
   #grid = h("div", { class: "thumbs" });
   #empty = h("p", { class: "empty", hidden: true }, "No events match. Try a longer period or fewer filters.");
-  #more = h("button", { class: "more", hidden: true, onclick: () => this.#loadMore() }, "Show older events");
+  #more = h("button", { class: "more", hidden: true, onclick: () => this.#loadMore().catch(({ message }) => tell(message)) }, "Show older events");
 
-  constructor(clock, page, changed) {
-    this.#clock = clock;
-    this.#player = new EventPlayer(clock, page, {
-      neighbour: (event, by) => this.#events[this.#events.findIndex(({ id }) => id === event.id) + by],
-      changed: (event, deleted) => {
-        this.#events = this.#events.flatMap((old) => (old.id !== event.id ? old : deleted ? [] : event));
-        this.#draw();
-        changed();
-      },
-    });
-    this.element = h("div", { class: "timeline" }, this.#grid, this.#empty, this.#more, this.#player.element);
-    new IntersectionObserver(([{ isIntersecting }]) => isIntersecting && this.#loadMore(), { rootMargin: "300px" })
+  constructor(clock, open) {
+    [this.#clock, this.#open] = [clock, open];
+    this.element = h("div", { class: "timeline" }, this.#grid, this.#empty, this.#more);
+    new IntersectionObserver(([{ isIntersecting }]) => isIntersecting && this.#more.click(), { rootMargin: "300px" })
       .observe(this.#more);
   }
 
   reset(query) {
-    [this.#query, this.#events, this.#next] = [query, [], null];
+    [this.#query, this.#events, this.#next] = [new URLSearchParams(query), [], null];
+    this.#draw();
+    this.#empty.hidden = true; // That is not known yet.
   }
 
-  closePlayer() {
-    this.#player.close();
+  /** Returns the listed event with that id, and those beside it. */
+  find(id) {
+    const index = this.#events.findIndex((event) => event.id === id);
+    return index < 0 ? {} : { event: this.#events[index], newer: this.#events[index - 1], older: this.#events[index + 1] };
+  }
+
+  update(event, deleted) {
+    const gone = deleted || (this.#query.has("starred") && !event.starred);
+    this.#events = this.#events.flatMap((old) => (old.id !== event.id ? old : gone ? [] : event));
+    this.#draw();
+  }
+
+  /** A period such as the last 24 hours moves on, and the older pages are not fetched again. */
+  dropBefore(since) {
+    this.#events = this.#events.filter(({ end }) => !(since && end && end < since));
+    this.#draw();
   }
 
   /** Fetches the newest page, and keeps the older ones if they join on to it. */
@@ -79,7 +86,7 @@ export class Timeline {
         setText(headings.get(date), this.#clock.heading(event.start));
         wanted.push(headings.get(date));
       }
-      const card = this.#cards.get(event.id) ?? new Card((chosen) => this.#player.open(chosen));
+      const card = this.#cards.get(event.id) ?? new Card(this.#open);
       card.show(event, this.#clock);
       cards.set(event.id, card);
       wanted.push(card.element);
@@ -110,8 +117,7 @@ class Card {
     const [length, state] = [lasted(event), JSON.stringify({ ...event, duration_s: 0 })];
     if (state === this.#shown) return;
     this.#shown = state;
-    // A visit's best snapshot is known only at its end.
-    const source = event.snapshot && `${event.snapshot}${event.end ? "" : "?open"}`;
+    const source = snapshotOf(event);
     if (source && this.#image.getAttribute("src") !== source) this.#image.src = source;
     this.element.dataset.kind = event.state === "live" ? "recovery" : event.kind;
     this.element.replaceChildren(

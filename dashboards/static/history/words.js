@@ -1,4 +1,4 @@
-// How events and times are put into words.
+// How events are put into words.
 
 export const KINDS = {
   visit: { one: "Visit", many: "Visits" },
@@ -26,38 +26,5 @@ export function duration(seconds) {
   return minutes < 100 ? `${minutes} min` : `${(minutes / 60).toFixed(1)} h`;
 }
 
-/** Shows times in the site's time zone if the topology names one, and else in the browser's. */
-export class Clock {
-  #formats;
-
-  constructor() {
-    this.setZone(null);
-  }
-
-  setZone(zone) {
-    const format = (options, locale) => new Intl.DateTimeFormat(locale, { timeZone: zone ?? undefined, ...options });
-    this.#formats = {
-      time: format({ timeStyle: "medium" }),
-      hour: format({ hour: "numeric", minute: "2-digit" }),
-      day: format({ weekday: "short", day: "numeric", month: "short" }),
-      parts: format({ dateStyle: "short", timeStyle: "short" }, "sv"), // 2027-01-02 09:15
-    };
-  }
-
-  time = (moment) => this.#formats.time.format(new Date(moment));
-  hour = (moment) => this.#formats.hour.format(new Date(moment));
-  day = (moment) => this.#formats.day.format(new Date(moment));
-  date = (moment) => this.#formats.parts.format(new Date(moment)).slice(0, 10);
-
-  /** The start of the local hour, which is not on the hour in UTC everywhere. */
-  hourStart(ms) {
-    const minute = Number(this.#formats.parts.format(new Date(ms)).slice(-2));
-    return ms - (ms % 60000) - minute * 60000;
-  }
-
-  heading(moment) {
-    const date = this.date(moment);
-    if (date === this.date(Date.now())) return "Today";
-    return date === this.date(Date.now() - 86400000) ? "Yesterday" : this.day(moment);
-  }
-}
+/** A visit's best snapshot is known only at its end, so its address changes then. */
+export const snapshotOf = (event) => event.snapshot && `${event.snapshot}${event.end ? "" : "?open"}`;

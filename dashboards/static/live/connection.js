@@ -27,6 +27,17 @@ export class Connection {
     this.#run();
   }
 
+  has(tile) {
+    return this.#tiles.get(tile.name) === tile;
+  }
+
+  /** Lets go of every tile but these, and closes if none is left. Returns whether any is. */
+  keepOnly(tiles) {
+    for (const [name, tile] of this.#tiles) if (!tiles.includes(tile)) this.#tiles.delete(name);
+    if (!this.#tiles.size) this.close();
+    return this.#tiles.size > 0;
+  }
+
   close() {
     this.#closed = true;
     this.#attempt.abort();

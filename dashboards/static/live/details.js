@@ -1,6 +1,6 @@
 // The large view's side panel: the camera's figures, the layers, and the people in view.
 
-import { h, setText } from "../dom.js";
+import { h, save, setText, tell } from "../dom.js";
 import { SwitchList } from "../history/switches.js";
 import { seconds } from "../states.js";
 import { COLOURS, expertColour } from "./overlay.js";
@@ -30,8 +30,7 @@ export class Details {
     "A pool that looks only on doubt shows for a second each time it is asked.");
   #figures = { fps: h("dd"), delay: h("dd"), transport: h("dd") };
   #editor = h("div", { class: "card", hidden: true });
-  #edit = h("button", { onclick: () => this.#editPlaces() }, "Edit zones");
-  #snapshot = h("a", { class: "button" }, "Snapshot");
+  #edit = h("button", { onclick: () => this.#editPlaces().catch(() => tell("Passerby is not answering.")) }, "Edit zones");
   #cameraSwitches;
   #body;
 
@@ -47,6 +46,7 @@ export class Details {
       h("div", { class: "row" },
         h("a", { class: "button back", href: "#" }, "All cameras"),
         step(-1, "Previous camera", "←"), step(1, "Next camera", "→")),
+      this.#people.element,
       h("dl", { class: "card figures" },
         figure("Analysed", this.#figures.fps),
         figure("Delay", this.#figures.delay),
@@ -54,11 +54,10 @@ export class Details {
       h("section", { class: "card stack layers" }, h("h3", {}, "Layers"), this.#layerList,
         this.#doubtHint),
       h("div", { class: "row actions" },
-        this.#snapshot,
-        full && h("button", { onclick: () => this.fullScreen() }, "Full screen"),
+        h("button", { onclick: () => this.#snapshot() }, "Snapshot"),
+        full && h("button", { onclick: actions.fullScreen }, "Full screen"),
         this.#edit),
-      this.#cameraSwitches.element,
-      this.#people.element);
+      this.#cameraSwitches.element);
     this.element = h("aside", { class: "details", hidden: true }, this.#body, this.#editor);
   }
 
@@ -99,24 +98,28 @@ export class Details {
     tile.details = this;
     tile.paint();
     this.#refreshSwitches();
-    this.#snapshot.href = `api/cameras/${encodeURIComponent(tile.name)}/snapshot.jpg`;
-    this.#snapshot.download = `${tile.name}.jpg`;
   }
 
+  /** `people` is null when it is not known who is in view. */
   show(status, people) {
     setText(this.#figures.fps, status.fps === undefined ? "–" : `${status.fps.toFixed(1)} fps`);
     setText(this.#figures.delay, seconds(status.latency_s));
     setText(this.#figures.transport, TRANSPORTS[this.transport] ?? "–");
-    this.#people.show(people, status.people === null);
+    this.#people.show(people);
   }
 
   select(person) {
     this.#people.select(person);
   }
 
-  fullScreen() {
-    if (document.fullscreenElement) document.exitFullscreen();
-    else this.#tile.element.requestFullscreen?.();
+  async #snapshot() {
+    const { name } = this.#tile;
+    try {
+      const { picture, time } = await this.#tile.snapshot();
+      save(picture, `${name} ${this.#page.clock.forFileName(time)}.jpg`);
+    } catch (error) {
+      tell(error.message);
+    }
   }
 
   #refreshSwitches() {
@@ -136,7 +139,8 @@ export class Details {
   }
 
   async #editPlaces() {
-    const { editPlaces } = await import("../history/history.js");
+    const { editPlaces } = await import("../history/editor.js");
+    await this.#actions.reloadSite();
     const [stage, panel] = [h("div", { class: "editor" }), h("div")];
     this.#tile.stage.append(stage);
     this.#editor.replaceChildren(panel);

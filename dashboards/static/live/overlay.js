@@ -13,6 +13,7 @@ export const COLOURS = {
   segmentation: "#e879f9",
 };
 const EXPERT_COLOURS = ["#ff9f5a", "#b79cff", "#f7e463", "#ff7ba9", "#9be564"];
+const LABEL_ROWS = [0, -1, 1, -2, 2, -3, 3];
 const FADE_S = 1; // experts that look only now and then stay up this long
 
 export const expertColour = (index) => EXPERT_COLOURS[index % EXPERT_COLOURS.length];
@@ -22,6 +23,7 @@ const patchImages = new WeakMap();
 export class Overlay {
   #context;
   #blank = true;
+  #labels = [];
 
   constructor(canvas) {
     this.#context = canvas.getContext("2d");
@@ -33,6 +35,7 @@ export class Overlay {
     const { width, height } = context.canvas;
     if (!this.#blank) context.clearRect(0, 0, width, height);
     this.#blank = !detailed && !scene?.people.length;
+    this.#labels = [];
     context.lineJoin = context.lineCap = "round";
     context.textBaseline = "middle";
     context.font = `600 ${11 * devicePixelRatio}px system-ui, sans-serif`;
@@ -83,13 +86,17 @@ export class Overlay {
     if (detailed) this.#label(`#${person.track}  ${score}`, box[0], box[1], colour);
   }
 
-  /** Above the point, and inside the canvas. */
+  /** Above the point, inside the canvas, and clear of the labels before it. */
   #label(text, x, y, colour) {
     const context = this.#context;
     const unit = devicePixelRatio;
     const [width, height] = [context.measureText(text).width + 8 * unit, 16 * unit];
     const left = Math.max(Math.min(x - unit, context.canvas.width - width), 0);
-    const top = Math.max(y - height - 2 * unit, 0);
+    const isFree = (top) => top >= 0 && !this.#labels.some((other) =>
+      left < other.right && other.left < left + width && Math.abs(top - other.top) < height);
+    const wanted = Math.max(y - height - 2 * unit, 0);
+    const top = LABEL_ROWS.map((row) => wanted + row * (height + unit)).find(isFree) ?? wanted;
+    this.#labels.push({ left, right: left + width, top });
     context.fillStyle = colour;
     context.fillRect(left, top, width, height);
     context.fillStyle = INK;

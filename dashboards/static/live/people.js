@@ -4,14 +4,15 @@ import { h, setText } from "../dom.js";
 import { COLOURS, expertColour } from "./overlay.js";
 
 const percent = (value) => `${Math.round(value * 100)}%`;
+const change = (from, to) =>
+  (Math.round(to * 100) - Math.round(from * 100)).toLocaleString("en", { signDisplay: "always" });
 
 export class PeopleList {
   #person = null;
-  #inView = true;
   #site = { experts: [], rule: "" };
   #onSelect;
   #buttons = new Map(); // by track, so that keyboard focus survives updates
-  #people = [];
+  #people = null;
   #list = h("div", { class: "chips" });
   #hint = h("p", { class: "muted" });
   #votes = h("div", { class: "votes" });
@@ -32,17 +33,19 @@ export class PeopleList {
 
   clear() {
     this.#person = null;
-    this.show([], true);
+    this.show(null);
   }
 
   select(person) {
     this.#person = person;
-    this.show(this.#people, false);
+    this.show(this.#people);
     this.#onSelect();
   }
 
-  show(people, unknown) {
-    this.#people = people;
+  /** `known` is null when it is not known who is in view. */
+  show(known) {
+    const people = known ?? [];
+    this.#people = known;
     const present = new Map(people.map((person) => [person.track, person]));
     for (const [track, button] of this.#buttons) {
       if (present.has(track)) continue;
@@ -53,14 +56,13 @@ export class PeopleList {
       const button = this.#buttons.get(person.track) ?? this.#addButton(person.track);
       button.ariaPressed = person.track === this.selected;
     }
-    this.#inView = present.has(this.selected);
     this.#person = present.get(this.selected) ?? this.#person;
-    const nobody = unknown ? "Unknown." : "Nobody.";
+    const nobody = known ? "Nobody." : "Unknown.";
     setText(this.#hint, people.length ? "Choose a person to see the votes." : nobody);
     this.#list.hidden = !people.length;
     this.#hint.hidden = Boolean(this.#person);
     this.#votes.hidden = !this.#person;
-    if (this.#person) this.#showVotes(this.#person);
+    if (this.#person) this.#showVotes(this.#person, present.has(this.selected));
   }
 
   #addButton(track) {
@@ -72,13 +74,15 @@ export class PeopleList {
     return button;
   }
 
-  #showVotes({ track, score, votes, segmentation }) {
+  #showVotes({ track, score, votes, segmentation, fused }, inView) {
     const cast = new Map(Object.entries(votes));
     this.#votes.replaceChildren(
-      h("strong", {}, `Person #${track}${this.#inView ? "" : ", when last seen"}`),
+      h("strong", {}, `Person #${track}${inView ? "" : ", when last seen"}`),
       ...this.#site.experts.map((name, i) => bar(name, cast.get(name), expertColour(i), "no vote")),
       bar("Segmentation", segmentation, COLOURS.segmentation, "not checked"),
-      bar(`Score (${this.#site.rule})`, score, COLOURS.people),
+      bar(`Together (${this.#site.rule})`, fused, COLOURS.tracks),
+      h("div", { class: "vote" }, h("span", {}, "Other frames, movement and size"), h("span", {}, change(fused, score))),
+      bar("Score", score, COLOURS.people),
     );
   }
 }

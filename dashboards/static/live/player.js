@@ -59,7 +59,11 @@ export class Player {
       this.#flush();
     };
     source.addEventListener("sourceopen", opened, { once: true });
-    this.#tile.attach(url, (frame) => stamps.get(Math.round(frame.mediaTime * CLOCK_RATE)));
+    this.#tile.attach(url, ({ mediaTime }) => {
+      // Older Safari gives no media time, and the element's own is seldom just a frame's.
+      const time = Math.round((mediaTime || this.#tile.video.currentTime) * CLOCK_RATE);
+      return stamps.get(time) ?? stamps.get([...stamps.keys()].findLast((start) => start <= time));
+    });
   }
 
   #flush() {

@@ -2,12 +2,11 @@
 
 import { h, plural, setText } from "../dom.js";
 import { describe, seconds } from "../states.js";
+import { Freshness } from "./freshness.js";
 import { Overlay } from "./overlay.js";
 import { Timeline } from "./timeline.js";
 
-const STALE_MS = 4000; // a picture older than this is covered, whatever the server says
-const MAX_STALE_MS = 25_000; // for a stream whose frames are seconds apart
-const SHOWS_VIDEO = new Set(["live", "obscured", "starting"]);
+const MAY_HAVE_VIDEO = new Set(["live", "obscured", "starting", "connecting", "unreachable"]);
 const PLAIN = { layers: new Set(["people"]), experts: [], selected: null, detailed: false };
 const TOUCH_SLACK_PX = 12;
 
@@ -21,9 +20,8 @@ export class Tile {
   #stampOf = () => undefined;
   #stamp;
   #scene = null;
-  #shownAt = null;
-  #freshUntil = 0;
-  #status = { state: "starting", reason: "", people: null, latency_s: null };
+  #freshness = new Freshness();
+  #status = { state: "connecting", reason: "", people: null, latency_s: null };
   #problem = "";
   #parts;
   #overlay;
@@ -64,8 +62,8 @@ export class Tile {
 
   /** What the server should send, or null for nothing. */
   get wish() {
-    if (!this.onScreen || document.hidden) return null;
-    const large = Boolean(this.details);
+    const large = Boolean(this.details); // its panel needs records even when it is scrolled away
+    if (!(this.onScreen || large) || document.hidden) return null;
     return {
       stream: this.camera.substream && !large ? "sub" : "main",
       layers: large && this.details.needsLayers,
@@ -80,8 +78,10 @@ export class Tile {
   }
 
   receive(message) {
-    if (message.stamps) this.#timeline.addStamps(message.stamps);
-    else this.#timeline.addRecord(message);
+    if (message.stamps) {
+      this.#freshness.hear(message.sent_s);
+      this.#timeline.addStamps(message.stamps);
+    } else this.#timeline.addRecord(message);
     if (!this.#scene) this.paint(); // the frame may have overtaken what describes it
   }
 
@@ -93,6 +93,18 @@ export class Tile {
     if (this.video.paused && this.wish) this.video.play().catch(() => {}); // no source yet
   }
 
+  /** Resolves to the picture on screen, at its true proportions, and its time. */
+  async snapshot() {
+    if (!this.#parts.cover.hidden) throw new Error(`${this.name} has no live picture to save.`);
+    const { record, pts } = this.#scene ?? {};
+    const { videoHeight } = this.video;
+    const width = Math.round(videoHeight * this.element.style.getPropertyValue("--aspect"));
+    const canvas = h("canvas", { width, height: videoHeight });
+    canvas.getContext("2d").drawImage(this.video, 0, 0, width, videoHeight);
+    const time = record ? Date.parse(record.time) + 1000 * (pts - record.pts_s) : Date.now();
+    return { picture: await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.92)), time };
+  }
+
   paint() {
     const earlier = this.#scene?.record;
     this.#scene = this.#timeline.at(this.#stamp);
@@ -102,27 +114,25 @@ export class Tile {
     this.#showState();
   }
 
-  #onFrame = (now, metadata) => {
+  #onFrame = (_, metadata) => {
     this.video.requestVideoFrameCallback(this.#onFrame);
     this.#stamp = this.#stampOf(metadata);
     this.paint();
-    if (this.#stamp === undefined) return; // such as the black frame that ends a track
-    const gap = now - (this.#shownAt ?? now);
-    this.#freshUntil = now + Math.min(Math.max(2 * gap, STALE_MS), MAX_STALE_MS);
-    this.#shownAt = now;
+    const frame = this.#timeline.frame(this.#stamp);
+    if (frame) this.#freshness.shown(frame.dueS); // The black frame that ends a track has none.
     if (!this.#parts.cover.hidden) this.#showState();
   };
 
   #showState() {
-    const { state, reason, people, latency_s } = this.#status;
-    const { label, tone } = describe(state);
+    const { state, reason, blind, people, latency_s } = this.#status;
     const parts = this.#parts;
-    const working = SHOWS_VIDEO.has(state);
-    const playing = working && performance.now() < this.#freshUntil;
-    const waiting = working && state !== "starting";
+    const working = blind || MAY_HAVE_VIDEO.has(state);
+    const playing = working && this.#freshness.isLive;
+    const waiting = !playing && (blind || state === "live" || state === "obscured");
+    const { label, tone } = describe(waiting && this.wish ? { state: "waiting" } : this.#status);
     this.element.dataset.tone = tone;
     parts.cover.hidden = playing;
-    parts.cover.classList.toggle("busy", working && !this.#problem);
+    parts.cover.classList.toggle("busy", working && state !== "unreachable" && !this.#problem);
     setText(parts.heading, waiting ? "Waiting for video" : label);
     setText(parts.reason, (working && this.#problem) || reason);
     setText(parts.state, label);
@@ -133,7 +143,7 @@ export class Tile {
     setText(parts.people, count === null ? "Count unknown" : plural(count, "person", "people"));
     parts.people.classList.toggle("some", count > 0);
     setText(parts.delay, working && latency_s !== null ? seconds(latency_s) : "");
-    this.details?.show(this.#status, record ? record.people : []);
+    this.details?.show(this.#status, record ? record.people : null);
   }
 
   /** Records know the picture's true shape; a substream or odd pixels may distort the video's. */

@@ -9,7 +9,7 @@ const STILL_SPEED = 0.25; // heights a second: a third of a walking pace
 
 export class Timeline {
   #records = [];
-  #pts = new Map(); // by stamp
+  #frames = new Map(); // by stamp
   #intervalS = 0.2;
 
   set detectFps(rate) {
@@ -17,11 +17,16 @@ export class Timeline {
   }
 
   addStamps(stamps) {
-    for (const [stamp, pts] of stamps) this.#pts.set(stamp, pts);
-    for (const stamp of this.#pts.keys()) {
-      if (this.#pts.size <= MAX_STAMPS) break;
-      this.#pts.delete(stamp);
+    for (const [stamp, pts, dueS] of stamps) this.#frames.set(stamp, { pts, dueS });
+    for (const stamp of this.#frames.keys()) {
+      if (this.#frames.size <= MAX_STAMPS) break;
+      this.#frames.delete(stamp);
     }
+  }
+
+  /** The `pts` of the frame with that stamp, and `dueS`, when the server meant it to be shown. */
+  frame(stamp) {
+    return this.#frames.get(stamp);
   }
 
   addRecord(record) {
@@ -37,7 +42,7 @@ export class Timeline {
    * one, and the `people`, each moved part of the way to the next record. Null when not known.
    */
   at(stamp) {
-    const pts = this.#pts.get(stamp);
+    const pts = this.frame(stamp)?.pts;
     const index = this.#records.findLastIndex((record) => record.pts_s <= pts + SLACK_S);
     if (index < 0) return null;
     const past = this.#records.slice(0, index + 1).filter((old) => old.pts_s > pts - KEEP_S);

@@ -6,10 +6,11 @@ import { Details } from "./details.js";
 import { Tile, cameraHash } from "./tile.js";
 
 const PER_PAGE = 36; // what one session carries
+const MAX_CONNECTIONS = 3; // each takes a viewer's place, and over HTTP one of a browser's six
 const MIN_TILE_PX = 300;
 const FOOTER_PX = 40;
 const UNREACHABLE = { state: "unreachable", reason: "", people: null, latency_s: null };
-const UNREPORTED = { ...UNREACHABLE, state: "starting" };
+const CONNECTING = { ...UNREACHABLE, state: "connecting" };
 
 export class Wall {
   #root;
@@ -18,17 +19,18 @@ export class Wall {
   #pager;
   #details;
   #site = { cameras: [], ice_servers: [] };
-  #first = 0;
+  #page = 1;
   #tiles = [];
   #large = null;
-  #connection = null;
+  #connections = [];
   #watcher = new IntersectionObserver((entries) => this.#seen(entries));
 
   constructor(root, page, reloadSite) {
     this.#root = root;
     this.#details = new Details(page, {
       reloadSite,
-      changed: () => this.#connection?.steer(),
+      changed: () => this.#steer(),
+      fullScreen: () => this.#fullScreen(),
       step: (by) => this.#step(by),
     });
     this.#pager = h("div", { class: "pager", hidden: true },
@@ -38,9 +40,9 @@ export class Wall {
     root.append(this.#grid, this.#details.element, this.#pager);
     new ResizeObserver(() => this.#fit()).observe(root);
     addEventListener("keydown", (event) => this.#key(event));
-    addEventListener("pagehide", () => this.#connection?.close());
+    addEventListener("pagehide", () => this.#disconnect());
     addEventListener("pageshow", ({ persisted }) => persisted && this.#connect());
-    document.addEventListener("visibilitychange", () => this.#connection?.steer());
+    document.addEventListener("visibilitychange", () => this.#steer());
   }
 
   setSite(site) {
@@ -49,32 +51,39 @@ export class Wall {
     this.#arrange();
   }
 
-  setStatus(status) {
+  /** `status` is null while there is no fresh one, and `lost` once it is overdue. */
+  setStatus(status, lost) {
     const cameras = new Map(Object.entries(status?.cameras ?? {}));
     for (const tile of this.#tiles) {
-      const own = status ? (cameras.get(tile.name) ?? UNREPORTED) : UNREACHABLE;
-      tile.setStatus(own, this.#connection.problem);
+      const connection = this.#connections.find((each) => each.has(tile));
+      if (tile.details) this.#details.transport = connection?.transport;
+      tile.setStatus(cameras.get(tile.name) ?? (lost ? UNREACHABLE : CONNECTING), connection?.problem);
     }
-    this.#details.transport = this.#connection?.transport;
   }
 
-  /** Shows one camera large, or with null the grid. */
-  enlarge(name) {
+  /** Shows one camera large, or with null a page of the grid. */
+  show(name, page) {
     const left = this.#tiles.find((tile) => tile.details);
-    this.#large = name;
+    [this.#large, this.#page] = [name, page];
     this.#arrange();
     if (name === null) left?.link.focus();
+  }
+
+  get #pages() {
+    return Math.ceil(this.#site.cameras.length / PER_PAGE);
   }
 
   #arrange() {
     const all = this.#site.cameras;
     const large = all.findIndex((camera) => camera.name === this.#large);
-    if (large >= 0) this.#first = large - (large % PER_PAGE);
-    if (this.#first >= all.length) this.#first = 0;
-    const cameras = all.slice(this.#first, this.#first + PER_PAGE);
+    if (large >= 0) this.#page = Math.floor(large / PER_PAGE) + 1;
+    if (!this.#page || this.#page > this.#pages) this.#page = 1;
+    const first = (this.#page - 1) * PER_PAGE;
+    const cameras = all.slice(first, first + PER_PAGE);
     const names = (list) => list.map(({ name }) => name).join("\n");
-    if (names(cameras) !== names(this.#tiles)) this.#rebuild(cameras);
+    if (names(cameras) !== names(this.#tiles)) this.#setTiles(cameras);
 
+    if (large < 0 && document.fullscreenElement === this.#grid) document.exitFullscreen();
     this.#root.classList.toggle("large", large >= 0);
     this.#tiles.forEach((tile, index) => {
       tile.configure(cameras[index]);
@@ -82,23 +91,47 @@ export class Wall {
     });
     this.#details.open(this.#tiles.find((tile) => tile.name === this.#large) ?? null);
     this.#pager.hidden = all.length <= PER_PAGE || large >= 0;
-    setText(this.#pageLabel, `${this.#first + 1}–${this.#first + cameras.length} of ${all.length}`);
-    this.#connection?.steer();
+    setText(this.#pageLabel, `${first + 1}–${first + cameras.length} of ${all.length}`);
+    this.#steer();
   }
 
-  #rebuild(cameras) {
-    this.#watcher.disconnect();
-    this.#tiles = cameras.map((camera) => new Tile(camera));
-    this.#grid.replaceChildren(...this.#tiles.map((tile) => tile.element));
-    for (const tile of this.#tiles) this.#watcher.observe(tile.element);
+  /** Tiles that stay are left playing. */
+  #setTiles(cameras) {
+    const before = this.#tiles;
+    this.#tiles = cameras.map((camera) => before.find(({ name }) => name === camera.name) ?? new Tile(camera));
+    for (const { element } of before.filter((tile) => !this.#tiles.includes(tile))) {
+      this.#watcher.unobserve(element);
+      element.remove();
+    }
+    this.#tiles.forEach(({ element }, index) => {
+      if (this.#grid.children[index] !== element) this.#grid.insertBefore(element, this.#grid.children[index] ?? null);
+      this.#watcher.observe(element);
+    });
     this.#fit();
     this.#connect();
   }
 
+  /** A session's cameras are fixed, so those that came later get one of their own. */
   #connect() {
-    this.#connection?.close();
-    const tiles = this.#tiles;
-    this.#connection = tiles.length ? new Connection(tiles, this.#site.ice_servers) : null;
+    this.#connections = this.#connections.filter((connection) => connection.keepOnly(this.#tiles));
+    const unserved = () => this.#tiles.filter((tile) => !this.#connections.some((each) => each.has(tile)));
+    if (!unserved().length) return;
+    if (this.#connections.length >= MAX_CONNECTIONS) this.#disconnect();
+    this.#connections.push(new Connection(unserved(), this.#site.ice_servers));
+  }
+
+  #disconnect() {
+    for (const connection of this.#connections.splice(0)) connection.close();
+  }
+
+  #steer() {
+    for (const connection of this.#connections) connection.steer();
+  }
+
+  /** The grid goes full screen, not the tile, so that the arrow keys can change the camera. */
+  #fullScreen() {
+    if (document.fullscreenElement) document.exitFullscreen();
+    else this.#grid.requestFullscreen?.();
   }
 
   #seen(entries) {
@@ -106,7 +139,7 @@ export class Wall {
       const tile = this.#tiles.find(({ element }) => element === target);
       if (tile) tile.onScreen = isIntersecting;
     }
-    this.#connection?.steer();
+    this.#steer();
   }
 
   /** The largest tiles that all fit the window; if those are too small, the grid scrolls. */
@@ -125,9 +158,7 @@ export class Wall {
   }
 
   #turn(by) {
-    const pages = Math.ceil(this.#site.cameras.length / PER_PAGE);
-    this.#first = ((this.#first / PER_PAGE + by + pages) % pages) * PER_PAGE;
-    this.#arrange();
+    location.hash = `#page/${((this.#page - 1 + by + this.#pages) % this.#pages) + 1}`;
   }
 
   #step(by) {
@@ -146,7 +177,7 @@ export class Wall {
       const focused = this.#tiles.findIndex(({ link }) => link === document.activeElement);
       this.#tiles[focused < 0 ? 0 : focused + by]?.link.focus();
     } else if (event.key === "Escape") location.hash = "";
-    else if (event.key === "f") this.#details.fullScreen();
+    else if (event.key === "f") this.#fullScreen();
     else if (["ArrowLeft", "ArrowRight"].includes(event.key)) this.#step(by);
     else return;
     event.preventDefault();

@@ -5,6 +5,7 @@ import { api, sleep } from "../dom.js";
 const ICE_MS = 2500; // a path that works is found in well under a second
 const RELAYED_ICE_MS = 5000;
 const GATHER_MS = 1000;
+const BASELINE = ["packetization-mode=1", "profile-level-id=42"]; // browsers differ in the order
 
 /** WebRTC does not work from here, though HTTP may. */
 export class NoWebRtc extends Error {}
@@ -12,7 +13,7 @@ export class NoWebRtc extends Error {}
 /** Resolves when the session is over. */
 export async function openWebRtc({ tiles, opening, iceServers, signal, receive }) {
   const codecs = window.RTCRtpReceiver?.getCapabilities("video").codecs ?? [];
-  const h264 = codecs.filter((codec) => /packetization-mode=1.*=42/.test(codec.sdpFmtpLine));
+  const h264 = codecs.filter(({ sdpFmtpLine }) => BASELINE.every((part) => sdpFmtpLine?.includes(part)));
   if (!h264.length) throw new NoWebRtc("This browser has no H.264 over WebRTC.");
   const repairs = codecs.filter((codec) => codec.mimeType === "video/rtx");
 

@@ -30,26 +30,19 @@ export class SystemPanel {
     );
   }
 
-  add(status) {
-    if (!status) return;
+  /** `status` is null while there is no fresh one. */
+  setStatus(status) {
+    if (status === this.#status) return;
     const time = Date.now();
-    const cameras = Object.values(status.cameras);
-    const delays = cameras.map((camera) => camera.latency_s).filter((delay) => delay !== null);
     this.#status = status;
+    this.#root.classList.toggle("stale", !status);
     this.#samples = this.#samples.filter((sample) => sample.time > time - MAX_SPAN_MS);
-    this.#samples.push({
-      time,
-      live: cameras.filter((camera) => camera.state === "live").length,
-      fps: sum(cameras.map((camera) => camera.fps)),
-      delay: delays.length ? Math.max(...delays) : null,
-      nodes: status.nodes.length || null,
-      pools: new Map(Object.entries(status.pools)),
-    });
+    this.#samples.push(status ? sampleOf(status, time) : { time, pools: new Map() });
     this.draw();
   }
 
   draw() {
-    if (this.#root.hidden || !this.#status) return;
+    if (this.#root.hidden || !this.#samples.length) return;
     const samples = this.#samples;
     const spanMs = Math.max(samples.at(-1).time - samples[0].time, MIN_SPAN_MS);
     const plot = (label, pick, format) =>
@@ -62,11 +55,28 @@ export class SystemPanel {
       plot("Longest delay", (sample) => sample.delay, seconds),
       plot("Nodes", (sample) => sample.nodes, String),
     );
+    if (!this.#status) {
+      for (const part of [this.#pools, this.#cameras, this.#nodes]) part.replaceChildren(h("p", { class: "empty" }, "No connection."));
+      return;
+    }
     const pools = Object.entries(this.#status.pools);
     this.#pools.replaceChildren(...pools.map(([name, pool]) => poolCard(name, pool, plot)));
     this.#cameras.replaceChildren(cameraTable(this.#status.cameras));
     this.#nodes.replaceChildren(nodeTable(this.#status.nodes));
   }
+}
+
+function sampleOf(status, time) {
+  const cameras = Object.values(status.cameras);
+  const delays = cameras.map((camera) => camera.latency_s).filter((delay) => delay !== null);
+  return {
+    time,
+    live: cameras.filter((camera) => camera.state === "live").length,
+    fps: sum(cameras.map((camera) => camera.fps)),
+    delay: delays.length ? Math.max(...delays) : null,
+    nodes: status.nodes.length || null,
+    pools: new Map(Object.entries(status.pools)),
+  };
 }
 
 function poolCard(name, pool, plot) {
@@ -86,7 +96,7 @@ function poolCard(name, pool, plot) {
 
 function cameraTable(cameras) {
   const rows = Object.entries(cameras).map(([name, camera]) => {
-    const { label, tone } = describe(camera.state);
+    const { label, tone } = describe(camera);
     const state = h("span", { class: "state", "data-tone": tone }, label);
     return [
       name, [state, h("div", { class: "muted reason" }, camera.reason)],

@@ -62,6 +62,14 @@ async def test_viewers_are_limited_and_one_who_leaves_makes_room(start_site, cli
     assert (await open_stream(site, client, {})).status == 200
 
 
+async def test_one_token_cannot_keep_the_others_from_watching(start_site, client):
+    guest = "a-guests-token-0123456789"
+    viewer = {"max_viewers": 2, "tokens": {"guest": {"token": guest}}}
+    site = await start_site(CAMERAS, viewer=viewer, play=False)
+    streams = [await open_stream(site, client, {}, each) for each in (guest, guest, TOKEN, guest)]
+    assert [stream.status for stream in streams] == [200, 200, 200, 503]
+
+
 async def test_removing_a_token_ends_its_stream(start_site, client):
     site = await start_site(CAMERAS, viewer={"tokens": {"g": {"token": GUEST_TOKEN}}}, play=False)
     stream = await open_stream(site, client, {"yard": {}}, GUEST_TOKEN)
