@@ -58,7 +58,10 @@ def test_the_table_is_in_the_sites_time_and_names_stay_text(topology, capsys):
 def test_csv_has_the_sites_local_times_beside_utc(topology, capsys):
     events(topology, format="csv", zone="porch")
     (row,) = csv.DictReader(io.StringIO(capsys.readouterr().out))
-    assert (row["start"], row["local_start"]) == ("2027-01-04T12:00:00.000Z", "2027-01-04 13:00:00")
+    assert (row["start"], row["local_start"]) == (
+        "2027-01-04T12:00:00.000Z",
+        "2027-01-04 13:00:00+01:00",
+    )
     assert row["local_end"] == "2027-01-04 13:00:05"
 
 

@@ -8,8 +8,6 @@ from pathlib import Path
 from tests.actors.sites import until
 from tests.dashboards.browser import OWN_ADDRESS
 
-FAR_ADDRESS = "192.0.2.2"
-
 
 @contextmanager
 def nginx(program, folder, path, upstream):
@@ -38,15 +36,20 @@ def nginx(program, folder, path, upstream):
 
 @contextmanager
 def on_another_host(program, folder):
-    """Yields a command that runs the program at the far end of `own_network`'s cable."""
+    """Yields a command that runs the program on a host that reaches only `own_network`."""
     with subprocess.Popen(["unshare", "--net", "sleep", "600"]) as host:
         try:
             own = Path("/proc/thread-self/ns/net").readlink()
             until(lambda: Path(f"/proc/{host.pid}/ns/net").readlink() != own)
             enter = ["nsenter", "--target", str(host.pid), "--net"]
-            subprocess.run(["ip", "link", "set", "far", "netns", str(host.pid)], check=True)
-            commands = f"link set lo up\naddress add {FAR_ADDRESS}/24 dev far\nlink set far up"
-            subprocess.run([*enter, "ip", "-batch", "-"], input=commands, text=True, check=True)
+            here = f"link add here type veth peer name there netns {host.pid}\nlink set here up"
+            here += "\nroute add 198.51.100.2 dev here"
+            there = "link set lo up\naddress add 198.51.100.2/32 dev there\nlink set there up"
+            there += f"\nroute add {OWN_ADDRESS} dev there"
+            for prefix, commands in (([], here), (enter, there)):
+                subprocess.run(
+                    [*prefix, "ip", "-batch", "-"], input=commands, text=True, check=True
+                )
             (script := folder / "far.sh").write_text(
                 f'#!/bin/sh\nexec {" ".join(enter)} {program} "$@"\n'
             )

@@ -11,7 +11,6 @@ from playwright.async_api import expect
 
 from tests.actors.sites import TOKEN, RunningSite, until
 from tests.dashboards.browser import (
-    OWN_ADDRESS,
     PATIENCE_MS,
     chromium,
     open_page,
@@ -52,8 +51,7 @@ def network():
 
 @pytest.fixture(scope="module")
 def site(network, tmp_path_factory):
-    topology = "viewer: {host: 0.0.0.0}\n" * network + TOPOLOGY
-    with RunningSite(tmp_path_factory.mktemp("site"), topology, env={"TZ": SITE_ZONE}) as site:
+    with RunningSite(tmp_path_factory.mktemp("site"), TOPOLOGY, env={"TZ": SITE_ZONE}) as site:
         site.await_live()
         site.link = f"{site.url}/?token={TOKEN}"
         yield site
@@ -128,7 +126,7 @@ async def test_a_browser_on_another_host_signs_in_through_nginx_and_falls_back_t
 
 async def test_firefox_plays_webrtc_with_boxes(isolated, site, program, tmp_path):
     async with firefox(program("firefox-esr"), tmp_path / "profile") as tab:
-        await tab.open(site.link.replace("127.0.0.1", OWN_ADDRESS))  # It never tries loopback.
+        await tab.open(site.link)
         while not any(frame["boxes"] for frame in await tab.evaluate("spy.next('plaza', 20)")):
             pass
         assert await tab.evaluate("document.querySelector('video').srcObject !== null")
