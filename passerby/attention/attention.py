@@ -25,6 +25,7 @@ from passerby.attention.masks import Masks
 from passerby.detections import Box, Boxes, Image, areas, as_boxes, intersections
 from passerby.messages.looks import Crop, Outlines, Steering, TrackPosition
 from passerby.video.frames import Frame
+from passerby.video.sleep_policy import Activity
 
 FAR, USUAL, MIDDLING, NEAR = (
     12.0,
@@ -44,6 +45,8 @@ LIMB = 0.25  # of a person's height: a smaller blob is no part of anyone new
 IN_FILE = 10.0  # a blob this many times taller than wide is people one behind another
 ON_A_BODY = 0.8  # of a blob, in the box of someone who stands in a mask: it is their limb
 WALKING = 0.25  # heights a second
+STIRRING, STRIDING = 0.1, 0.5  # heights a second: more than keeping still, and surely walking
+LATELY_S = 1.2  # Someone who was last found before this is gone, or keeps still.
 MAX_GAP_S = 0.45  # between the looks on both sides of a spared frame: less than a step
 MAX_AHEAD_S = 1.5  # people turn, so a track's speed says nothing beyond this
 
@@ -85,6 +88,24 @@ class Attention:
         if outlines != self._masks.outlines:
             self._masks, self._owed = Masks(outlines), True
 
+    @property
+    def knows_nobody(self) -> bool:
+        """Whether nobody has been seen often enough to be followed with few looks."""
+        return not any(person.settled for person in self._steering.known)
+
+    def activity(self, pts_s: float) -> Activity:
+        """Returns what was going on at that time, as far as fusion has said."""
+        lately = [each for each in self._steering.known if each.pts_s > pts_s - LATELY_S]
+        speeds = [math.hypot(*each.velocity) / max(each.box[2:]) for each in lately if each.settled]
+        if max(speeds, default=0) > STRIDING:
+            return Activity.WALKING
+        is_unsure = len(speeds) < len(lately) or not self._has_begun
+        return Activity.BUSY if is_unsure or max(speeds, default=0) > STIRRING else Activity.CALM
+
+    @property
+    def _has_begun(self) -> bool:
+        return self._scene is not None and self._scene.is_surveyed and not self._owed
+
     def look_again(self) -> None:
         """Makes the next look a whole-frame one."""
         self._owed = True
@@ -110,9 +131,8 @@ class Attention:
         return choices
 
     def _can_skip_to(self, frame: Frame) -> bool:
-        begun = self._scene is not None and self._scene.is_surveyed and not self._owed
         easy = self._steering.steady or self._empty
-        return begun and easy and frame.pts_s - self._chosen_s <= MAX_GAP_S
+        return self._has_begun and easy and frame.pts_s - self._chosen_s <= MAX_GAP_S
 
     def _choose(self, frame: Frame, newest: bool) -> Choice:
         size, pts_s = (frame.picture.width, frame.picture.height), frame.pts_s

@@ -56,6 +56,8 @@ class CameraDefaults(Section):
     """`true` needs an authority's signature even on a private network. `false` checks nothing."""
     hardware: Hardware = "none"
     """The device that decodes. Where it cannot, the CPU does, and the status says so."""
+    sleep: bool = True
+    """Stop decoding while nothing moves, if the stream would give a person away."""
     rotate: Rotation = 0
     """Degrees clockwise that turn the picture upright, for a camera that is not mounted so."""
     loop: bool = False

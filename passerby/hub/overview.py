@@ -81,7 +81,12 @@ class CameraOverview:
         delays = [delay for at_s, delay in self._delays if now_s - at_s <= WINDOW_S]
         latency_s = round(max(delays, default=self._last_delay_s()), 3)
         return replace(
-            status, people=len(self._last.people), fps=self._fps(now_s), latency_s=latency_s
+            status,
+            people=len(self._last.people),
+            fps=self._fps(now_s),
+            latency_s=latency_s,
+            asleep=self._stats.asleep,
+            awake_reason=self._stats.awake_reason,
         )
 
     def _health(self, now_s: float) -> Health:

@@ -28,6 +28,8 @@ class CameraStats:
     """The camera actor's, to which fusion adds its own."""
     uncut: int = 0
     """Snapshots and clips that could not be made."""
+    asleep: bool = False
+    awake_reason: str = ""
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,10 @@ class CameraStatus:
     """Events, snapshots and clips that were lost while the hub was away."""
     blind: bool = False
     """The camera is `stalled` because no detector answers, though its video is fine."""
+    asleep: bool = False
+    """Nothing moves, so at most its keyframes are being decoded."""
+    awake_reason: str = ""
+    """Why it cannot sleep even when nothing moves, and which setting would let it."""
 
 
 @dataclass(frozen=True)

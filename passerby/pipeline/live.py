@@ -16,6 +16,7 @@ from passerby.pipeline.pacing import MIN_WAIT_SHARE, BatchInterval, Heartbeat, R
 from passerby.video.feed import Feeds, PacketSink
 from passerby.video.frames import Frame
 from passerby.video.live import LiveCamera
+from passerby.video.sleep_policy import Activity
 
 
 class LivePipeline(CameraPipeline):
@@ -40,6 +41,8 @@ class LivePipeline(CameraPipeline):
     def assign(self, assignment: Assignment, now_s: float) -> None:
         if assignment.replicas - self.assignment.replicas:
             self._recovery.hasten()
+        if assignment.watched and not self.assignment.watched and self._due_s < math.inf:
+            self._due_s = now_s
         super().assign(assignment, now_s)
         self._planner.attention.overloaded = assignment.max_fps is not None
         self._feeds.watch(self.assignment.watched)
@@ -48,7 +51,7 @@ class LivePipeline(CameraPipeline):
             self._source.close()
         elif self._due_s == math.inf:  # A file plays once it is opened, so that waits for pools.
             self._source.start()
-            self._due_s = now_s + random.uniform(0.3, 1) * self._next_interval_s()
+            self._due_s = now_s + random.uniform(0.3, 1) * self._next_interval_s(now_s)
 
     def hear(self, feedback: Feedback, now_s: float) -> None:
         frames, overloaded = self._batches.frames, self._planner.attention.overloaded
@@ -58,13 +61,15 @@ class LivePipeline(CameraPipeline):
         self._recovery.owed |= feedback.blind
         if not self._pools.awaited and self._recovery.is_due(now_s, overloaded=overloaded):
             self._planner.attention.look_again()
+        if fused := [frame for frame in frames if frame.pts_s < feedback.waiting_pts_s]:
+            self._tell_decoder(fused[-1].pts_s)
 
     def _advance(self, now_s: float) -> CameraUpdate | None:
         batches = self._batches
         if self._decoded is not None:
             frames, self._decoded = self._decoded, None
             self._analyse(self._admit(frames, now_s), now_s)
-            interval_s = self._next_interval_s()
+            interval_s = self._next_interval_s(now_s)
             self._due_s = max(self._due_s + interval_s, now_s + interval_s / 4)
             self._feeds.send()
         is_next_due = now_s >= self._due_s
@@ -81,8 +86,22 @@ class LivePipeline(CameraPipeline):
     def _shown_size(self) -> tuple[int, int] | None:
         return self._source.size
 
-    def _next_interval_s(self) -> float:
-        return self._interval.next_interval_s(self.assignment.latency_s)
+    def _next_interval_s(self, now_s: float) -> float:
+        attention, assignment = self._planner.attention, self.assignment
+        has_time = not attention.overloaded
+        expectant = attention.knows_nobody or self._source.sleeper.is_asleep
+        return self._interval.next_interval_s(
+            assignment.latency_s,
+            now_s,
+            watched=has_time and bool(assignment.watched),
+            expectant=has_time and expectant,
+        )
+
+    def _tell_decoder(self, pts_s: float) -> None:
+        """A camera that is in trouble, or has had no answers, cannot say that all is calm."""
+        is_sure = self._source.health.state == "live" and not self._recovery.owed
+        activity = self._planner.attention.activity(pts_s) if is_sure else Activity.BUSY
+        self._source.sleeper.policy.hear(pts_s, activity)
 
     def _admit(self, frames: list[Frame], now_s: float) -> list[Frame]:
         """Returns the frames that there is room for, and counts the rest as shed."""
@@ -102,10 +121,16 @@ class LivePipeline(CameraPipeline):
         batch, looks = self._planner.prepare(frames, self._remaining_s)
         self._limiter.charge(batch)
         changed = self._told != (self._source.health, self.assignment.version)
-        news = changed or bool(self._media or self._pools.replies)
-        if not self._heartbeat.should_send(batch, now_s, news=news):
+        is_beat = bool(frames) and self._source.sleeper.is_asleep
+        news = changed or is_beat or bool(self._media or self._pools.replies)
+        empty = self._planner.attention.knows_nobody
+        if not self._heartbeat.should_send(batch, now_s, news=news, empty=empty):
             self._cut((), frames, now_s)
+            if frames and not self._batches.is_open:
+                self._tell_decoder(frames[-1].pts_s)
             return
+        if looks:
+            self._interval.charge(now_s, self.assignment.latency_s)
         for look in looks:
             self._pools.send(look, now_s)
         layers = "layers" in self.assignment.watched
@@ -130,10 +155,12 @@ class LivePipeline(CameraPipeline):
         shed, moved = self._shed + source.shed, self._limiter.moved
         return CameraStats(
             source.health,
-            self._frames,
+            self._frames + source.sleeper.spared,
             shed,
             source.damaged,
             source.reconnects,
             source.decoder,
             moved,
+            asleep=source.sleeper.is_asleep,
+            awake_reason=source.sleeper.policy.awake_reason,
         )

@@ -8,30 +8,53 @@ from passerby.video.frames import Frame
 
 BATCH_SHARE = 0.8  # of `latency_s`, spent gathering a batch; the rest is for the pools and fusion
 MIN_BATCH_SHARE = 0.45  # while the pools are slow
+QUICK_SHARE = 0.2  # while someone is watching, or may be about to come in
+QUICK_LOOKS, QUICK_LOOK_EVERY_S = (
+    5,
+    4.0,
+)  # A burst of extra looks, and how soon each is earned back.
 MAX_INTERVAL_S = 1.0  # viewers and health need the camera this often, whatever `latency_s` is
 SAFETY = 1.5  # times what the pools lately took
 GAIN = 0.3  # of each batch on that. One slow answer changes little, since short batches cost CPU
 MIN_WAIT_SHARE = 0.5  # of `latency_s`: a frame that is late already still waits for its answers
 HEARTBEAT_S = 2.0
+EMPTY_EVERY_S = 0.7  # between batches that show nobody and need no look, while something stirs
 FIRST_RECOVERY_S, RECOVERY_S = 1.0, 20.0  # between whole-frame looks that follow unanswered ones
 OVERLOADED_RECOVERY_S = 90.0
 
 
 class BatchInterval:
-    """Makes batches as long as leaves the pools the time that they have lately needed."""
+    """Makes batches as long as leaves the pools the time that they have lately needed.
+
+    They are short for a viewer or a newcomer, unless the pools are slow. Leaves or rain would keep
+    them short for ever, so the extra looks that a newcomer may have are limited.
+    """
 
     def __init__(self) -> None:
         self._taken_s = self._latest_s = 0.0
+        self._credit, self._looked_s = float(QUICK_LOOKS), -math.inf
 
     def note(self, taken_s: float) -> None:
         """Takes in the time from a look to its answer."""
         self._latest_s = max(self._latest_s, taken_s)
 
-    def next_interval_s(self, latency_s: float) -> float:
+    def charge(self, now_s: float, latency_s: float) -> None:
+        """Takes in that a batch has needed looks."""
+        waited_s, self._looked_s = now_s - self._looked_s, now_s
+        earned = min(self._credit + waited_s / QUICK_LOOK_EVERY_S, QUICK_LOOKS)
+        self._credit = max(earned - (waited_s < MIN_BATCH_SHARE * latency_s), 0)
+
+    def next_interval_s(
+        self, latency_s: float, now_s: float, *, watched: bool = False, expectant: bool = False
+    ) -> float:
         self._taken_s += GAIN * (min(self._latest_s, latency_s) - self._taken_s)
         self._latest_s = 0.0
         left_s = max(latency_s - SAFETY * self._taken_s, MIN_BATCH_SHARE * latency_s)
-        return min(left_s, BATCH_SHARE * latency_s, MAX_INTERVAL_S)
+        usual_s = min(left_s, BATCH_SHARE * latency_s, MAX_INTERVAL_S)
+        has_credit = self._credit + (now_s - self._looked_s) / QUICK_LOOK_EVERY_S >= 1
+        if watched or (expectant and has_credit):
+            return min(max(QUICK_SHARE * latency_s, 2 * self._taken_s), usual_s)
+        return usual_s
 
 
 class RateLimiter:
@@ -92,12 +115,15 @@ class Heartbeat:
     def __init__(self) -> None:
         self._moved_s = self._sent_s = self._recorded_s = -math.inf
 
-    def should_send(self, batch: Batch, now_s: float, *, news: bool) -> bool:
+    def should_send(self, batch: Batch, now_s: float, *, news: bool, empty: bool = False) -> bool:
         if any(len(stamp.changes) for stamp in batch.stamps):
             self._moved_s = now_s
         busy = bool(batch.stamps) and now_s - self._moved_s < HEARTBEAT_S
-        # A batch spans several frames, so one that comes a little late still leaves no gap.
-        due = now_s - (self._recorded_s if batch.stamps else self._sent_s) >= HEARTBEAT_S * 0.85
+        busy = busy and not (empty and now_s - self._recorded_s < EMPTY_EVERY_S)
+        # A batch spans several frames, so one that comes a little late still leaves no gap. A
+        # sleeping decoder's next frame is waited for.
+        waited_s = now_s - (self._recorded_s if batch.stamps else self._sent_s)
+        due = waited_s >= HEARTBEAT_S * (0.85 if batch.stamps else 1.2)
         if news or busy or batch.questions or due:
             self._sent_s = now_s
             self._recorded_s = now_s if batch.stamps else self._recorded_s

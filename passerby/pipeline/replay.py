@@ -50,6 +50,9 @@ class ReplayPipeline(CameraPipeline):
     def hear(self, feedback: Feedback, now_s: float) -> None:
         self._cut(feedback.cuts, self._shown, now_s)
         self._planner.steer(feedback.steering, self._shown)
+        if self._recording and self._shown:
+            pts_s = self._shown[-1].pts_s
+            self._recording.sleeper.policy.hear(pts_s, self._planner.attention.activity(pts_s))
         if self._planner.has_doubts:
             self._asked.appendleft(_Asked(self._ask([], now_s), self._shown))
 

@@ -13,7 +13,7 @@ from passerby.video.frames import Frame
 from passerby.video.known_certificates import Remember, remember
 from passerby.video.picture_watch import PictureWatch
 from passerby.video.reader import Reader
-from passerby.video.sampler import Sampler
+from passerby.video.sleeper import Sleeper
 
 BACKLOG_S = 3.0
 """A caller that is further behind than this loses frames rather than gains delay."""
@@ -42,7 +42,7 @@ class LiveCamera:
         self.shed = 0
         """Selected frames that were dropped because the caller was too slow."""
         self._fps, self._backlog_s = camera.detect_fps, backlog_s
-        self._sampler = Sampler(camera.detect_fps, camera.hardware)
+        self.sleeper = Sleeper(camera, camera.detect_fps, every_frame=False)
         kind = address.kind(camera.detect_source or camera.source)
         self._watch = PictureWatch(can_freeze=kind in ("network", "webcam"))
         self._cursor = 0
@@ -73,13 +73,14 @@ class LiveCamera:
         packets = self._new_packets()
         frames = []
         for packet in packets:
-            for frame in self._sampler.feed(packet):
-                if frame.pts_s < packets[-1].dts_s - self._backlog_s:
+            for frame in self.sleeper.feed(packet):
+                # A decoder that wakes goes back a little, which is no fault of the caller's.
+                if packet.dts_s < packets[-1].dts_s - self._backlog_s:
                     self.shed += 1
                 else:
                     frames.append(frame)
         if ended and not self._finished:
-            frames += self._sampler.flush()
+            frames += self.sleeper.flush()
             self._finished = True
         self._examine(packets, frames)
         return frames
@@ -101,7 +102,7 @@ class LiveCamera:
         main = self._readers["main"].health
         if main.state not in ("live", "starting"):
             return Health("live", f"only `detect_source` is working. {main.reason}")
-        return Health("live", self._sampler.decoder.warning)
+        return Health("live", self.sleeper.decoder.warning)
 
     @property
     def size(self) -> tuple[int, int] | None:
@@ -113,7 +114,7 @@ class LiveCamera:
 
     @property
     def damaged(self) -> int:
-        return self._sampler.decoder.damaged + sum(r.damaged for r in self._readers.values())
+        return self.sleeper.decoder.damaged + sum(r.damaged for r in self._readers.values())
 
     @property
     def reconnects(self) -> int:
@@ -121,7 +122,7 @@ class LiveCamera:
 
     @property
     def decoder(self) -> str:
-        return self._sampler.decoder.name
+        return self.sleeper.decoder.name
 
     def _new_packets(self) -> list[Packet]:
         """Returns what has come, from the latest keyframe if there is too much of it."""
@@ -135,7 +136,7 @@ class LiveCamera:
         if packets[-1].pts_s - packets[0].pts_s > self._backlog_s:
             start = max((i for i, packet in enumerate(packets) if packet.key), default=0)
             if start:
-                self.shed += self._sampler.skip(packets[:start])
+                self.shed += self.sleeper.skip(packets[:start])
                 return packets[start:]
         return packets
 
@@ -146,9 +147,8 @@ class LiveCamera:
             self._watch.see(frames[-1])
         elif packets:
             self._undecoded_since_s = min(self._undecoded_since_s, packets[0].pts_s)
-        if keyframe := self._sampler.keyframe:
+        if keyframe := self.sleeper.keyframe:
             self._watch.see_keyframe(keyframe)
-            self._sampler.keyframe = None
         health, now_s = self.health, time.monotonic()
         hung = packets and health.state in ("frozen", "stalled")
         if hung and now_s > self._reopened_s + _REOPEN_EVERY_S:

@@ -14,7 +14,7 @@ from passerby.video.images import ImageFolder
 from passerby.video.known_certificates import Remember, remember
 from passerby.video.polling import PolledImage
 from passerby.video.ring import PacketRing
-from passerby.video.sampler import Sampler
+from passerby.video.sleeper import Sleeper
 from passerby.video.sources import open_source
 from passerby.video.timeline import Timeline
 
@@ -61,15 +61,17 @@ class Recording:
         """How many frames will be selected, going by the header."""
         self.warning: str | None = None
         """Set after the last frame, if the recording or its decoder had a fault."""
-        self._sampler = Sampler(math.inf if share == 1 else camera.detect_fps, camera.hardware)
+        self.sleeper = Sleeper(
+            camera, math.inf if share == 1 else camera.detect_fps, every_frame=True
+        )
 
     @property
     def damaged(self) -> int:
-        return self._source.damaged + self._sampler.decoder.damaged
+        return self._source.damaged + self.sleeper.decoder.damaged
 
     @property
     def decoder(self) -> str:
-        return self._sampler.decoder.name
+        return self.sleeper.decoder.name
 
     def __iter__(self) -> Iterator[Frame]:
         return (replace(f, alone=True) for f in self._frames()) if self._alone else self._frames()
@@ -85,16 +87,16 @@ class Recording:
                 packet = replace(packet, time_s=self._opened_s + packet.pts_s)
                 if self._ring is not None:
                     self._ring.append(packet)
-                yield from self._sampler.feed(packet)
-            yield from self._sampler.flush()
+                yield from self.sleeper.feed(packet)
+            yield from self.sleeper.flush()
         finally:
             self.close()
         if self._source.truncated:
             self.warning = f"{self._name} is truncated: it ends early, after {count} frames."
         elif self.damaged:
             self.warning = f"{self._name} has {self.damaged} damaged frames."
-        elif self._sampler.decoder.warning:
-            self.warning = f"{self._name}: {self._sampler.decoder.warning}"
+        elif self.sleeper.decoder.warning:
+            self.warning = f"{self._name}: {self.sleeper.decoder.warning}"
 
     def close(self) -> None:
         """Closes the source, which is needed only if the frames are not read to the end."""

@@ -6,7 +6,7 @@ from copy import copy
 from passerby.messages.packets import Packet
 from passerby.video import annexb
 from passerby.video.decoder import Decoder
-from passerby.video.frames import Frame
+from passerby.video.frames import Frame, Picture
 
 _ROUNDING_S = 0.002
 """Some containers keep timestamps only to the millisecond."""
@@ -59,6 +59,12 @@ class Sampler:
         times_s = sorted(packet.pts_s for packet in packets)
         return len(self.flush()) + sum(map(self._selector.selects, times_s))
 
+    def pass_over(self, packets: list[Packet], picture: Picture) -> list[Frame]:
+        """Returns the frames that those packets would give, with that picture and no decoding."""
+        indices = sorted(packet.index for packet in packets)
+        shown = zip(indices, sorted(packets, key=lambda packet: packet.pts_s), strict=True)
+        return self._selected([Frame(n, each.pts_s, each.time_s, picture) for n, each in shown])
+
     def flush(self) -> list[Frame]:
         self._waiting.clear()
         return self._select(self.decoder.flush())
@@ -81,4 +87,7 @@ class Sampler:
         for frame in frames:
             if frame.pts_s == self._key_pts_s:
                 self.keyframe = frame
+        return self._selected(frames)
+
+    def _selected(self, frames: list[Frame]) -> list[Frame]:
         return [frame for frame in frames if self._selector.selects(frame.pts_s)]

@@ -62,7 +62,7 @@ def test_csv_has_the_sites_local_times_beside_utc(topology, capsys):
         "2027-01-04T12:00:00.000Z",
         "2027-01-04 13:00:00+01:00",
     )
-    assert row["local_end"] == "2027-01-04 13:00:05"
+    assert row["local_end"] == "2027-01-04 13:00:05+01:00"
 
 
 def test_it_needs_no_secret_but_does_need_to_know_the_folder(topology, capsys):

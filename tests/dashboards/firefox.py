@@ -54,7 +54,6 @@ class Tab:
 async def firefox(path, folder):
     (plug_in := folder / "gmp-fakeopenh264" / "1.0").mkdir(parents=True)
     (plug_in / "fakeopenh264.info").write_text(MANIFEST)
-    (folder / "user.js").write_text('user_pref("media.peerconnection.ice.loopback", true);')
     environment = {"HOME": str(folder), "MOZ_GMP_PATH": str(plug_in)}
     options = "--headless", "--profile", folder, "--remote-debugging-port=0"
     with (log := folder / "log.txt").open("w") as output:

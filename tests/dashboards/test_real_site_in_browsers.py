@@ -11,6 +11,7 @@ from playwright.async_api import expect
 
 from tests.actors.sites import TOKEN, RunningSite, until
 from tests.dashboards.browser import (
+    OWN_ADDRESS,
     PATIENCE_MS,
     chromium,
     open_page,
@@ -124,9 +125,17 @@ async def test_a_browser_on_another_host_signs_in_through_nginx_and_falls_back_t
             assert page.errors == []
 
 
-async def test_firefox_plays_webrtc_with_boxes(isolated, site, program, tmp_path):
+@pytest.fixture
+def link_on_the_lan(isolated, tmp_path):
+    """Firefox never tries WebRTC on loopback."""
+    with RunningSite(tmp_path, TOPOLOGY + "viewer: {host: 0.0.0.0}\n") as site:
+        site.await_live()
+        yield f"{site.url.replace('127.0.0.1', OWN_ADDRESS)}/?token={TOKEN}"
+
+
+async def test_firefox_plays_webrtc_with_boxes(link_on_the_lan, program, tmp_path):
     async with firefox(program("firefox-esr"), tmp_path / "profile") as tab:
-        await tab.open(site.link)
+        await tab.open(link_on_the_lan)
         while not any(frame["boxes"] for frame in await tab.evaluate("spy.next('plaza', 20)")):
             pass
         assert await tab.evaluate("document.querySelector('video').srcObject !== null")

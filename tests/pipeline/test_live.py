@@ -27,6 +27,7 @@ from passerby.pipeline.reporter import Reporter
 from passerby.video.frames import Frame
 from passerby.video.picture import StillPicture
 from passerby.video.ring import PacketRing
+from passerby.video.sleeper import Sleeper
 from tests.pipeline.answers import view
 
 TOPOLOGY = Topology.model_validate(
@@ -48,6 +49,7 @@ class Site:
     def __init__(self):
         random.seed(0)
         self.rings = {"main": PacketRing()}
+        self.sleeper = Sleeper(TOPOLOGY.cameras["door"], FPS, every_frame=False)
         self.now_s, self.frames, self.updates, self.most_in_flight = 0.0, 0, 0, 0
         self.moving, self.stopped, self.dead, self.is_open = True, False, False, False
         self.records, self.looks, self.last = [], [], None
