@@ -106,10 +106,9 @@ class Site:
 @asynccontextmanager
 async def running_site(folder, clip):
     topology, out = folder / "topology.yaml", folder / "records.jsonl"
-    # A mask over everything leaves detection running but makes no event: clips are written in
+    # Nobody scores 1, which leaves detection running but makes no event: clips are written in
     # bursts, minutes apart, which would land in one measurement and not the others.
-    masks = {"all": {"points": [[0, 0], [1, 0], [1, 1], [0, 1]]}}
-    cameras = {name: {"source": str(clip), "loop": True, "masks": masks} for name in CAMERAS}
+    cameras = {name: {"source": str(clip), "loop": True, "min_score": 1} for name in CAMERAS}
     topology.write_text(json.dumps({"name": "benchmark", "cameras": cameras, "data_dir": "data"}))
     process = await asyncio.create_subprocess_exec(
         *(Path(sys.executable).with_name("passerby"), "run", topology, "--port", "0", "--out", out),

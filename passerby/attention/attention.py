@@ -100,7 +100,9 @@ class Attention:
         if max(speeds, default=0) > STRIDING:
             return Activity.WALKING
         is_unsure = len(speeds) < len(lately) or not self._has_begun
-        return Activity.BUSY if is_unsure or max(speeds, default=0) > STIRRING else Activity.CALM
+        if is_unsure or max(speeds, default=0) > STIRRING:
+            return Activity.BUSY
+        return Activity.NOBODY if self.knows_nobody else Activity.STILL
 
     @property
     def _has_begun(self) -> bool:

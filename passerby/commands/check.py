@@ -29,6 +29,7 @@ from passerby.notify.probe import probe_receivers
 from passerby.segmentation.segmenter import Segmenter
 from passerby.video.advice import advise
 from passerby.video.probe import Findings, probe
+from passerby.video.sleep_policy import LEARNING
 
 
 class _Stream(NamedTuple):
@@ -93,7 +94,9 @@ def check(topology: Topology, *, snapshots: Path | None = None, timeout_s: float
 
 
 def _sources_table(tried: list[tuple[_Stream, Findings | Health]]) -> Table:
-    table = _table("Camera", "Reachable", "Login", "Codec", "Size", "Rate", "Keyframes", "Browser")
+    table = _table(
+        "Camera", "Reachable", "Login", "Codec", "Size", "Rate", "Keyframes", "Browser", "Sleeps"
+    )
     for stream, found in tried:
         if isinstance(found, Health):
             refused = found.state == "unauthorised"
@@ -112,6 +115,7 @@ def _sources_table(tried: list[tuple[_Stream, Findings | Health]]) -> Table:
             f"{found.fps:.3g} fps" if found.fps else "?",
             f"{found.keyframe_s:.1f} s" if found.keyframe_s else f"over {found.watched_s:.0f} s",
             "untouched" if found.format.playable else Text("re-encoded", "yellow"),
+            {"": "yes", LEARNING: "?"}.get(found.awake_reason, Text("no", "yellow")),
         )
     return table
 

@@ -13,7 +13,7 @@ from passerby.commands.control import find_running
 from passerby.commands.launcher import Launcher
 
 _STYLES = {"live": "green", "starting": "yellow", "paused": "dim", "ended": "dim"}
-_WORDS = {"Camera", "State", "Decoder", "Node", "Pool", "Provider"}
+_WORDS = {"Camera", "State", "Asleep", "Decoder", "Node", "Pool", "Provider"}
 
 
 def status(
@@ -40,13 +40,24 @@ def _on_cluster(launcher: Launcher, address: str, site: str | None) -> dict[str,
 
 def show(found: dict[str, Any], console: Console) -> None:
     cameras, several = found["cameras"], len(found["nodes"]) > 1
-    columns = ["Camera", "State", "People", "fps", "Delay s", "Shed", "Restarts", "Decoder"]
+    columns = [
+        "Camera",
+        "State",
+        "People",
+        "fps",
+        "Delay s",
+        "Shed",
+        "Restarts",
+        "Decoder",
+        "Asleep",
+    ]
     rows = [
         [
             name,
             Text(camera["state"], _STYLES.get(camera["state"], "red")),
             "unknown" if camera["people"] is None else camera["people"],
             *(camera[key] for key in ("fps", "latency_s", "shed", "restarts", "decoder")),
+            "yes" if camera["asleep"] else "no",
             *[camera["node"]] * several,
         ]
         for name, camera in cameras.items()
@@ -58,6 +69,12 @@ def show(found: dict[str, Any], console: Console) -> None:
     if several:
         nodes = [list(node.values()) for node in found["nodes"]]
         console.print("", _table(["Node", "CPUs", "Cameras", "Replicas"], nodes))
+    awake: dict[str, list[str]] = {}
+    for name, camera in cameras.items():
+        if camera["awake_reason"]:
+            awake.setdefault(camera["awake_reason"], []).append(name)
+    for reason, names in awake.items():
+        console.print(Text(f"\n{', '.join(names)}: cannot sleep. {reason}", "dim"), soft_wrap=True)
     reasons = [
         f"{name}: {camera['reason']}" for name, camera in cameras.items() if camera["reason"]
     ]

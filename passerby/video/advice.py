@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from passerby.config.cameras import Camera
 from passerby.messages.packets import Format
 from passerby.video.probe import Findings
+from passerby.video.sleep_policy import LEARNING
 
 _LONG_GOP_S = 4.5
 _LARGE_PIXELS = 1920 * 1080
@@ -29,6 +30,8 @@ def advise(camera: Camera, main: Findings, analysed: Findings) -> Iterator[str]:
         )
     if analysed.format.width * analysed.format.height >= _LARGE_PIXELS:
         yield "Decoding is most of its cost. Name a smaller stream as `detect_source`."
+    if camera.sleep and analysed.awake_reason not in ("", LEARNING):
+        yield f"If nobody was moving just now, its decoder cannot sleep. {analysed.awake_reason}"
     if analysed.fps and analysed.fps < 0.9 * camera.detect_fps:
         yield f"It sends {analysed.fps:.3g} frames a second, fewer than `detect_fps` asks for."
     elif (

@@ -15,13 +15,14 @@ from passerby.video.faults import SourceError, no_picture
 from passerby.video.frames import Picture
 from passerby.video.picture_watch import PictureWatch
 from passerby.video.sampler import Sampler
+from passerby.video.sleep_policy import LEARNING, Activity, SleepPolicy
 from passerby.video.sources import open_source
 from passerby.video.timeline import Timeline
 
 _SAMPLE_S = 2.0
 """Enough to measure a rate and the cost of decoding."""
 _LONGEST_GOP_S = 12.0
-"""A second keyframe is not waited for beyond this."""
+"""Keyframes are not waited for beyond this."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Findings:
     picture: Picture
     featureless: bool
     decoder_warning: str = ""
+    awake_reason: str = ""
+    """Why its decoder would not sleep, if nobody was moving while it was watched."""
 
 
 def probe(sources: Sequence[tuple[str, Camera]], limit_s: float) -> list[Findings | Health]:
@@ -61,6 +64,7 @@ class _Listener(threading.Thread):
         self._sample: list[Packet] = []
         self._keyframes_s: list[float] = []
         self._watched_s = 0.0
+        self._sleep = SleepPolicy(camera.sleep)
         self._stated_fps: float | None = None
 
     def run(self) -> None:
@@ -69,7 +73,9 @@ class _Listener(threading.Thread):
                 self._stated_fps = source.fps if source.ends else None
                 for packet in source.packets(Timeline(time.monotonic())):
                     self._note(packet)
+                    is_learning = self._sleep.awake_reason == LEARNING
                     measured = len(self._keyframes_s) > 1 and self._watched_s >= _SAMPLE_S
+                    measured = measured and not is_learning
                     if measured or self.enough or self._watched_s >= _LONGEST_GOP_S:
                         return
         except SourceError as error:
@@ -81,6 +87,8 @@ class _Listener(threading.Thread):
         if self._watched_s < _SAMPLE_S:
             self._sample.append(packet)
         self._watched_s = packet.dts_s - self._sample[0].dts_s
+        self._sleep.add(packet)
+        self._sleep.hear(packet.pts_s, Activity.NOBODY)
 
     def result(self) -> Findings | Health:
         packets, keyframes_s = self._sample[:], self._keyframes_s[:]
@@ -106,6 +114,7 @@ class _Listener(threading.Thread):
             picture=frames[-1].picture,
             featureless=watch.featureless,
             decoder_warning=sampler.decoder.warning,
+            awake_reason=self._sleep.awake_reason,
         )
 
 

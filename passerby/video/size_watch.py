@@ -18,8 +18,10 @@ USUAL_SHARE = 0.007  # for someone a sixth of the picture's height
 FAR_SHARE = 0.002  # for a sixteenth
 MAX_KEY_BYTES_PER_PIXEL = 0.1  # The rest of a larger keyframe is noise, which says nothing of that.
 MAX_QUIET_SHARE = 0.05  # of a keyframe. Rate control could pay for a person out of larger frames.
-WINDOW_S, MIN_WINDOW = 0.5, 4  # over which sizes are averaged, in seconds and in frames
-MARGIN = 2.2  # An excess counts at this many times the peak of a usual quiet GOP.
+WINDOW_S, MIN_WINDOW = 0.75, 4  # over which sizes are averaged: the shortest visit, and in frames
+# An excess counts at this many times the peak of a usual quiet GOP. At the lesser, which a noisy
+# stream needs so as to miss nobody, some alarms are false.
+MARGIN, LEAST_MARGIN = 2.5, 1.5
 MIN_GOPS, KEPT_GOPS = 3, 8
 MAX_GOP_FRAMES = 1000
 _PADDING = b"\0\3\x80\xff"  # H.264 and H.265 fill a frame up to a constant bit rate with these.
@@ -97,10 +99,11 @@ class SizeWatch:
 
     @property
     def _threshold(self) -> float:
-        return max(MARGIN * self._noise, FAR_SHARE * self._key_bytes / 2)
+        surely_met = max(USUAL_SHARE * self._key_bytes - self._noise, LEAST_MARGIN * self._noise)
+        return max(min(MARGIN * self._noise, surely_met), FAR_SHARE * self._key_bytes / 2)
 
     def _shows(self, share: float) -> bool:
-        return self._is_frugal and self._threshold + self._noise < share * self._key_bytes
+        return self._is_frugal and (LEAST_MARGIN + 1) * self._noise < share * self._key_bytes
 
     def _fit(self, gops: list[_Gop]) -> None:
         frames = sum(len(gop.sizes) for gop in gops)

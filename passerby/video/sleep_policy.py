@@ -12,7 +12,7 @@ BEAT_S = 2.2
 """A sleeping decoder gives a frame at least this often, and cannot go back beyond it."""
 MAX_GOP_S = 11.0  # Waking means decoding from the last keyframe.
 CALM_S = 0.5  # that fusion must have seen since anyone moved, or since the decoder woke
-SILENT_S = 0.6  # since the last alarm
+SETTLING_S = 20.0  # that someone must keep still before they count as part of a quiet scene
 AUDIT_S = 120.0  # of sleep, after which a stretch is decoded anyway
 AUDITED_S = 2.0
 WORTHWHILE_S, MAX_AWAKE_S = 6.0, 60.0  # After a shorter sleep it stays awake for longer each time.
@@ -32,8 +32,9 @@ MISSED = "Someone lately walked by whom the sizes of its packets did not give aw
 
 
 class Activity(Enum):
-    CALM = auto()
-    """Nobody is there, or everyone keeps still."""
+    NOBODY = auto()
+    STILL = auto()
+    """Everyone keeps still."""
     BUSY = auto()
     """Someone is moving or new, or it is not known."""
     WALKING = auto()
@@ -46,6 +47,8 @@ class SleepPolicy:
         self.sizes, self.changes = SizeWatch(), ChangeWatch()
         self._allowed, self._has_codec = allowed, True
         self._heard_s = self._busy_s = self._missed_s = self._awake_until_s = -math.inf
+        self._quiet_from_s = -math.inf
+        """Packets and pictures from this time on are examples of a quiet scene."""
         self._slept_s = math.inf
         self._awake_s = CALM_S
 
@@ -87,18 +90,22 @@ class SleepPolicy:
         is_silent = self.sizes.shows_people and self.sizes.alarm_s < pts_s - UNANNOUNCED_S
         if activity is Activity.WALKING and is_silent:
             self._missed_s = pts_s
-        if activity is not Activity.CALM:
+        if activity in (Activity.BUSY, Activity.WALKING):
             self._busy_s, self._awake_s = self._heard_s, CALM_S
-        self.sizes.learn(self._busy_s, self._heard_s)
+        if activity is not Activity.NOBODY and self._heard_s < self._busy_s + SETTLING_S:
+            self._quiet_from_s = self._heard_s
+        self.sizes.learn(self._quiet_from_s, self._heard_s)
 
-    def was_calm_since(self, pts_s: float) -> bool:
-        return self._busy_s < pts_s
+    def was_quiet_since(self, pts_s: float) -> bool:
+        return self._quiet_from_s < pts_s
 
-    def may_sleep(self, pts_s: float) -> bool:
+    @property
+    def may_sleep(self) -> bool:
         """Whether it may fall asleep now. It may not before fusion has seen what woke it."""
-        alarm_s = self.sizes.alarm_s
-        is_calm = self._heard_s >= max(self._busy_s + CALM_S, self._awake_until_s, alarm_s)
-        return is_calm and pts_s > alarm_s + SILENT_S and not self.awake_reason
+        is_calm = self._heard_s > max(
+            self._busy_s + CALM_S, self._awake_until_s, self.sizes.alarm_s
+        )
+        return is_calm and not self.awake_reason
 
     def must_wake(self, pts_s: float) -> bool:
         return max(self.sizes.alarm_s, self._busy_s) >= self._slept_s or self._is_audit_due(pts_s)

@@ -51,7 +51,7 @@ class Sleeper:
             if not follows_on or self.policy.must_wake(packet.pts_s):
                 return self._wake()
             frames = self._beat(packet) if is_boundary and self._is_beat_due(packet) else []
-        elif is_boundary and follows_on and self._picture and self.policy.may_sleep(packet.pts_s):
+        elif is_boundary and follows_on and self._picture and self.policy.may_sleep:
             frames = self._fall_asleep(packet)
         else:
             return self._noted(self._sampler.feed(packet))
@@ -152,6 +152,6 @@ class Sleeper:
         if key and (not before or key.pts_s > before.pts_s):
             self.keyframe = key
             if self.policy.is_possible:
-                calm = bool(before and self.policy.was_calm_since(before.pts_s))
-                self.policy.changes.follow(key.picture, learn=calm)
+                quiet = bool(before and self.policy.was_quiet_since(before.pts_s))
+                self.policy.changes.follow(key.picture, learn=quiet)
         return frames

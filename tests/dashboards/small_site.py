@@ -20,7 +20,7 @@ from passerby.video.live import LiveCamera
 from tests.dashboards.numbered import RECORD_SIZE, person_at_number
 
 TOKEN = "the-owners-token-0123456789"
-BATCH_S = 0.4
+BATCH_S = 0.2
 
 
 class SmallSite:

@@ -32,7 +32,7 @@ HTMLVideoElement.prototype.requestVideoFrameCallback = function (callback) {
     boxes = [];
     callback(now, metadata);
     if (!picture) return;
-    const frame = { ...read(picture), boxes: [...boxes], width: picture.displayWidth };
+    const frame = { ...read(picture), boxes: [...boxes], width: picture.displayWidth, time: Date.now() };
     picture.close();
     for (const waiter of waiters) {
       if (waiter.seen.push(frame) < waiter.count) continue;

@@ -6,7 +6,7 @@ from tests.dashboards.browser import chromium, open_page, painted
 from tests.dashboards.numbered import STEP, NetworkCamera, write_clip
 from tests.dashboards.small_site import until
 
-ROOMY_S = 2
+ROOMY_S = 5
 """A `latency_s` that the small site keeps even on a busy machine."""
 STRAYS = 2
 """On a busy machine, the picture can change between the page's look at it and the spy's."""

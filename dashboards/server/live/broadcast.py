@@ -16,11 +16,12 @@ from dashboards.server.live.schedule import Cue, Schedule
 from dashboards.server.site import Site
 from passerby.messages.packets import Packet
 from passerby.messages.records import Record
+from passerby.pipeline.pacing import MAX_INTERVAL_S, QUICK_SHARE
 
 LINGER_S = 3.0
 """A stream outlasts its last viewer by this, so a reload or a scroll finds it running."""
-MIN_DELAY_S = 0.8
-"""Packets reach the hub in batches; with less in hand, the video would stutter."""
+SLACK_S = 0.05
+"""Beyond a batch and a frame, for the pools' answers and the way to the hub."""
 RECENT_S = 4.0
 """Beyond the video's delay, how far back a joiner's records go."""
 
@@ -61,6 +62,8 @@ class Broadcasts:
         """Starts with the cached GOP and recent records. Returns what ends the subscription."""
         settings = self._site.topology.cameras.get(camera)
         key = camera, stream if settings and settings.detect_source else "main"
+        if not any(watched == camera for watched, _ in self._running):
+            self._recent[camera].forget_lag()  # A camera hurries once it is watched.
         broadcast = self._running.setdefault(key, _Broadcast())
         if broadcast.ending:
             broadcast.ending.cancel()
@@ -127,7 +130,7 @@ class Broadcasts:
         topology = self._site.topology
         settings = topology.cameras.get(camera)
         interval_s = min(1 / settings.detect_fps, 1) if settings else 0
-        return max(topology.latency_s + interval_s, MIN_DELAY_S)
+        return min(QUICK_SHARE * topology.latency_s, MAX_INTERVAL_S) + interval_s + SLACK_S
 
 
 def _lines(records: Sequence[Record]) -> Lines:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,8 +15,12 @@ MAX_PATCH_SIDE = 64
 
 
 def stamps_line(camera: str, frames: Sequence[Stamped], now_s: float) -> str:
-    """Tells the page, ahead of the frames, each stamp's pts and when that frame is live."""
-    stamps = [(f.stamp, round(f.packet.pts_s, 3), round(f.cue.due_s, 3)) for f in frames]
+    """Tells the page, ahead of the frames, each one's pts, and when it is live and arrived."""
+    steady_s = now_s - time.time()
+    stamps = [
+        (f.stamp, *(round(s, 3) for s in (f.packet.pts_s, f.cue.due_s, f.packet.time_s + steady_s)))
+        for f in frames
+    ]
     return to_line({"camera": camera, "stamps": stamps, "sent_s": round(now_s, 3)})
 
 

@@ -39,7 +39,7 @@ export class Tile {
       simulated: h("span", { class: "badge" }, "Simulated"),
       state: h("span", { class: "state" }),
       people: h("span", { class: "people" }),
-      delay: h("span", { class: "delay", title: "From a frame's arrival to its record" }),
+      delay: h("span", { class: "delay", title: "How far this picture is behind the camera's stream" }),
     });
     this.stage = h("div", { class: "stage" }, this.video, canvas);
     parts.cover = h("div", { class: "cover" }, parts.heading, parts.reason);
@@ -119,12 +119,12 @@ export class Tile {
     this.#stamp = this.#stampOf(metadata);
     this.paint();
     const frame = this.#timeline.frame(this.#stamp);
-    if (frame) this.#freshness.shown(frame.dueS); // The black frame that ends a track has none.
+    if (frame) this.#freshness.shown(frame); // The black frame that ends a track has none.
     if (!this.#parts.cover.hidden) this.#showState();
   };
 
   #showState() {
-    const { state, reason, blind, people, latency_s } = this.#status;
+    const { state, reason, blind, people } = this.#status;
     const parts = this.#parts;
     const working = blind || MAY_HAVE_VIDEO.has(state);
     const playing = working && this.#freshness.isLive;
@@ -142,8 +142,9 @@ export class Tile {
     const count = record ? record.people.length : people;
     setText(parts.people, count === null ? "Count unknown" : plural(count, "person", "people"));
     parts.people.classList.toggle("some", count > 0);
-    setText(parts.delay, working && latency_s !== null ? seconds(latency_s) : "");
-    this.details?.show(this.#status, record ? record.people : null);
+    const behindS = playing ? this.#freshness.behindS : null;
+    setText(parts.delay, playing ? seconds(behindS) : "");
+    this.details?.show({ ...this.#status, latency_s: behindS }, record ? record.people : null);
   }
 
   /** Records know the picture's true shape; a substream or odd pixels may distort the video's. */

@@ -17,14 +17,14 @@ export class Timeline {
   }
 
   addStamps(stamps) {
-    for (const [stamp, pts, dueS] of stamps) this.#frames.set(stamp, { pts, dueS });
+    for (const [stamp, pts, dueS, arrivedS] of stamps) this.#frames.set(stamp, { pts, dueS, arrivedS });
     for (const stamp of this.#frames.keys()) {
       if (this.#frames.size <= MAX_STAMPS) break;
       this.#frames.delete(stamp);
     }
   }
 
-  /** The `pts` of the frame with that stamp, and `dueS`, when the server meant it to be shown. */
+  /** The `pts` of the frame with that stamp, when the server meant it to be shown, and when it came. */
   frame(stamp) {
     return this.#frames.get(stamp);
   }
