@@ -1,5 +1,6 @@
 """The private names of libraries that Passerby uses. If one has changed, mend its one user."""
 
+import importlib.util
 import inspect
 import re
 from pathlib import Path
@@ -25,6 +26,8 @@ def test_rays_private_names_are_as_they_were():
     assert private.HEAD_RESOURCE == constants.HEAD_NODE_RESOURCE_NAME
     starting = inspect.getsource(Node.start_head_processes)
     assert all(f"self.{starter}(" in starting for starter in private.LEFT_OUT)
+    assert "self._ray_params.worker_path" in inspect.getsource(Node.start_raylet)
+    assert importlib.util.find_spec(private.WORKER_MODULE)
     assert parameters(Node.get_logs_dir_path) == ["self"]
     assert hasattr(ray._private.worker.global_worker, "node")
     listening = inspect.getsource(ray._private.worker.listen_error_messages)

@@ -1,5 +1,6 @@
 """Every use of Ray's private names. pyproject.toml pins Ray, and a test fails if one changes."""
 
+import runpy
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from ray.experimental import internal_kv
 
 HEAD_RESOURCE = "node:__internal_head__"
 LEFT_OUT = ("start_monitor", "start_api_server")
+WORKER_MODULE = "ray._private.workers.default_worker"
 _NAMESPACE = "passerby"
 
 
@@ -18,6 +20,22 @@ def leave_out_cluster_services() -> None:
     which Ray starts for its statistics even when it is turned off. `ray.init` has no setting."""
     for starter in LEFT_OUT:
         setattr(Node, starter, lambda *_, **__: None)
+
+
+def start_workers_with(script: str) -> None:
+    """Has Ray run that script in place of its own worker's. `ray.init` has no setting."""
+    start_raylet = Node.start_raylet
+
+    def start(node: Node, *arguments: Any, **options: Any) -> None:
+        node._ray_params.worker_path = script
+        start_raylet(node, *arguments, **options)
+
+    Node.start_raylet = start  # type: ignore[method-assign, assignment]
+
+
+def run_worker() -> None:
+    """Runs Ray's own worker in this process, on the arguments in `sys.argv`."""
+    runpy.run_module(WORKER_MODULE, run_name="__main__")
 
 
 def divert_warnings(take: Callable[[str], None]) -> None:

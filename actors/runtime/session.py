@@ -4,13 +4,13 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager, suppress
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from actors.runtime import isolation
+from actors.runtime import fork_request, fork_server, isolation
 from passerby import logs
 from passerby.errors import PasserbyError
 from passerby.scratch import scratch_folder
@@ -23,12 +23,12 @@ OBJECT_STORE_BYTES = 256 << 20  # only clips and large looks pass through it
 def ray_runtime(namespace: str, address: str | None = None) -> Iterator[None]:
     """Within this, Ray is connected, and Ctrl-C and SIGTERM both raise KeyboardInterrupt."""
     interrupt_once()
-    with scratch_folder() as home:
+    with scratch_folder() as home, ExitStack() as held:
         before = set(psutil.Process().children(recursive=True))
         try:
             # Ray puts the current folder on its workers' path, ahead of Passerby's own modules.
             with chdir(home):
-                _connect(home, namespace, address)
+                _connect(home, namespace, address, held)
             interrupt_once()  # Ray installs a handler of its own
             yield
         finally:
@@ -36,7 +36,7 @@ def ray_runtime(namespace: str, address: str | None = None) -> Iterator[None]:
             _disconnect(before)
 
 
-def _connect(home: Path, namespace: str, address: str | None) -> None:
+def _connect(home: Path, namespace: str, address: str | None, held: ExitStack) -> None:
     own_home = os.environ.get("HOME", str(Path.home()))
     os.environ[logs.FORMAT_VARIABLE] = logs.log_format(sys.stderr)
     options: dict[str, Any] = {"namespace": namespace, "logging_level": logging.ERROR}
@@ -50,12 +50,17 @@ def _connect(home: Path, namespace: str, address: str | None) -> None:
             "resources": {"TPU": 0},  # or Ray may ask a metadata address about TPUs
             "_temp_dir": str(home),
         }
+    forks = not address and sys.platform == "linux"  # On macOS, system libraries forbid a fork.
+    if forks:
+        held.enter_context(fork_server.start(home))  # It does its imports while Ray starts.
     import ray
 
     from actors.runtime import private
 
     if not address:
         private.leave_out_cluster_services()
+    if forks:
+        private.start_workers_with(fork_request.__file__)
     try:
         ray.init(address or "local", **options)
     except ConnectionError as error:
