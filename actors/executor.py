@@ -19,6 +19,7 @@ from passerby.control.actions import Action, Kill, LoadReplica, Observed, Probe,
 from passerby.control.desired import fusion_of
 from passerby.control.pool_schedule import gpu_share
 from passerby.experts import model_files
+from passerby.experts.batching import MAX_BATCH, may_batch
 from passerby.messages.plan import Plan
 from passerby.messages.traits import Traits
 from passerby.messages.wire import unpack
@@ -96,6 +97,9 @@ def _spawn_replica(action: LoadReplica, plan: Plan) -> None:
     spec, retries = action.spec, plan.mode.look_retries
     needs = {"num_gpus": gpu_share(spec)} if gpu_share(spec) else {"num_cpus": spec.threads}
     options: dict[str, Any] = spawning.on_node(action.node) if action.node else needs
+    # A GPU's rounding may depend on a batch's size, which a replay must not leave to timing.
+    if plan.mode.realtime and may_batch(spec):
+        options["max_concurrency"] = MAX_BATCH
     actor = SegmentationActor if isinstance(spec, Segmentation) else DetectorActor
     spawning.spawn(
         actor, action.name, spec, max_restarts=retries, max_task_retries=retries, **options

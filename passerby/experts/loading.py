@@ -1,18 +1,33 @@
 """From a pool's settings to the expert that its replicas run."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 from pydantic import ValidationError
 
 from passerby.config.catalogue import CATALOGUE, VERIFIER, canonical, expert_name, kind_of
 from passerby.config.detectors import Detector
 from passerby.errors import InputError
+from passerby.experts.batching import BatchOptions
 from passerby.experts.calibration_file import SHIPPED, read_calibrations
 from passerby.experts.expert import Expert
 from passerby.experts.store import model_file
 
+Options = TypeVar("Options", bound=BatchOptions)
+
 CALIBRATED_LIKE = {"yolox": "yolox-nano", "detr": "detr-resnet-50"}
 """A user's export takes the shipped calibration of its family's member in the catalogue."""
+
+
+def _options(kind: type[Options], spec: Detector, subject: str) -> Options:
+    try:
+        return kind.model_validate(spec.options)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(
+            f"{spec.model}: options.{first['loc'][0]}: {first['msg']}. "
+            f"{subject} takes {', '.join(kind.model_fields)}."
+        ) from error
 
 
 def _included(name: str, spec: Detector) -> Expert:
@@ -31,16 +46,20 @@ def _included(name: str, spec: Detector) -> Expert:
             return Silhouette(**spec.options)
         except (TypeError, ValueError) as error:
             raise InputError(f"silhouette: its options cannot be used ({error}).") from error
+    if name == "builtin":
+        from passerby.experts.builtin import Builtin
+
+        batch = _options(BatchOptions, spec, "It").batch_on(spec.provider)
+        return Builtin(spec, spec.path and model_file(spec), batch)
     if spec.options:
         raise InputError(f"{name} takes no options. Remove {', '.join(spec.options)}.")
     if name == "hog":
         from passerby.experts.hog import Hog
 
         return Hog(spec)
-    from passerby.experts.builtin import Builtin
     from passerby.experts.parts import Parts
 
-    return (Builtin if name == "builtin" else Parts)(spec, spec.path and model_file(spec))
+    return Parts(spec, spec.path and model_file(spec))
 
 
 def _uncalibrated(spec: Detector) -> tuple[Expert, str | None]:
@@ -54,14 +73,7 @@ def _uncalibrated(spec: Detector) -> tuple[Expert, str | None]:
         return _included(name, spec), name
     from passerby.experts.onnx_detector import OnnxDetector, OnnxOptions
 
-    try:
-        options = OnnxOptions.model_validate(spec.options)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(
-            f"{spec.model}: options.{first['loc'][0]}: {first['msg']}. "
-            f"An ONNX model takes {', '.join(OnnxOptions.model_fields)}."
-        ) from error
+    options = _options(OnnxOptions, spec, "An ONNX model")
     expert = OnnxDetector(model_file(spec), spec, options)
     return expert, CALIBRATED_LIKE.get(expert.family.name)
 

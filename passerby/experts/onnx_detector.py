@@ -2,6 +2,7 @@
 
 import ast
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,13 +13,13 @@ from pydantic import Field
 
 from passerby.config.catalogue import settings_folder
 from passerby.config.detectors import Pool
-from passerby.config.section import Section
 from passerby.detections import Detections, Image, areas, clip
 from passerby.errors import InputError
 from passerby.experts import trial
+from passerby.experts.batching import BatchOptions, in_batches
 from passerby.experts.families import Family, Pixels, recognise
 from passerby.experts.runtime import OnnxSession, Tensor, pad, pad_to_multiple
-from passerby.messages.traits import Traits
+from passerby.messages.traits import GREY, Traits
 
 PERSON_PX = {"yolox": 64, "detr": 160}
 OTHER_PERSON_PX = 80
@@ -34,7 +35,7 @@ TYPES = {"tensor(float16)": np.float16, "tensor(int64)": np.int64, "tensor(int32
 Side = Annotated[int, Field(ge=32, le=4096)]
 
 
-class OnnxOptions(Section):
+class OnnxOptions(BatchOptions):
     person_class: int | None = Field(None, ge=0)
     """The index of the person class, where the model does not name its classes."""
     size: tuple[Side, Side] | None = None
@@ -70,12 +71,17 @@ def _with_free_size(path: Path) -> bytes:
     return bytes(model.SerializeToString())
 
 
+def _blanks(count: int, size: tuple[int, int]) -> Image:
+    return np.full((count, size[1], size[0], 3), GREY, np.uint8)
+
+
 class OnnxDetector:
     def __init__(self, path: Path, pool: Pool, options: OnnxOptions) -> None:
         self._session = OnnxSession(path, pool)
         self._input, fixed = self._picture_input()
         self._size = fixed or options.size
         self._pixels: Pixels = "rgb"
+        self._batch = 1
         families = self._recognise(self._size or (USUAL_SIDE_PX, USUAL_SIDE_PX))
         self.family = families[0]
         self._person = self._person_class(options.person_class)
@@ -88,6 +94,7 @@ class OnnxDetector:
         # TensorRT and Core ML compile a model again for each size, so they keep the fixed one.
         if self.family.name == "yolox" and fixed and pool.provider not in ("tensorrt", "coreml"):
             self._free_size(pool, fixed)
+        self._batch = self._usable_batch(options, pool.provider)
         self.traits = Traits(
             person_px=PERSON_PX.get(self.family.name, OTHER_PERSON_PX),
             size_px=self._size,
@@ -95,13 +102,23 @@ class OnnxDetector:
         )
 
     def detect(self, image: Image) -> Detections:
-        height, width = image.shape[:2]
-        shown, scale = self._fit(image)
-        outputs = self._run(shown)
-        answer = [outputs[name] for name in self.family.outputs]
-        found = self.family.decode(answer, (shown.shape[1], shown.shape[0]), self._person)
-        found = Detections.of(clip(found.boxes / scale, width, height), found.scores)
-        return found[areas(found.boxes) > 0].suppress(MAX_IOU)
+        return self.detect_all([image])[0]
+
+    def detect_all(self, images: Sequence[Image]) -> list[Detections]:
+        fitted = [self._fit(image) for image in images]
+        candidates = in_batches([shown for shown, _ in fitted], self._batch, self._candidates)
+        people = []
+        for image, (_, scale), found in zip(images, fitted, candidates, strict=True):
+            height, width = image.shape[:2]
+            inside = Detections.of(clip(found.boxes / scale, width, height), found.scores)
+            people.append(inside[areas(inside.boxes) > 0].suppress(MAX_IOU))
+        return people
+
+    def _candidates(self, stack: Image) -> list[Detections]:
+        count, height, width = stack.shape[:3]
+        outputs = self._run(stack)
+        answers = ([outputs[name][n : n + 1] for name in self.family.outputs] for n in range(count))
+        return [self.family.decode(answer, (width, height), self._person) for answer in answers]
 
     def _fit(self, image: Image) -> tuple[Image, float]:
         """Pads a picture, and shrinks it only if it must: crops come at the scale that suits."""
@@ -116,23 +133,23 @@ class OnnxDetector:
             image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
         return pad(image, *self._size), scale
 
-    def _run(self, shown: Image) -> dict[str, Tensor]:
-        height, width = shown.shape[:2]
-        planes = shown.transpose(2, 0, 1)
+    def _run(self, stack: Image) -> dict[str, Tensor]:
+        count, height, width = stack.shape[:3]
+        planes = stack.transpose(0, 3, 1, 2)
         picture: Tensor = np.ascontiguousarray(
-            planes if self._pixels == "bgr" else planes[::-1], np.float32
+            planes if self._pixels == "bgr" else planes[:, ::-1], np.float32
         )
         if self._pixels != "bgr":
             picture /= 255
         if self._pixels == "imagenet":
             picture -= IMAGENET_MEAN
             picture /= IMAGENET_DEVIATION
-        feeds: dict[str, Tensor] = {self._input: picture[None]}
+        feeds: dict[str, Tensor] = {self._input: picture}
         if mask := self._session.inputs.get("pixel_mask"):
-            sides = zip(mask.shape, (1, height, width), strict=True)
+            sides = zip(mask.shape, (count, height, width), strict=True)
             feeds["pixel_mask"] = np.ones([d if isinstance(d, int) else ours for d, ours in sides])
         if "orig_target_sizes" in self._session.inputs:
-            feeds["orig_target_sizes"] = np.array([[width, height]])
+            feeds["orig_target_sizes"] = np.array([[width, height]] * count)
         for name, value in feeds.items():
             kind = TYPES.get(self._session.inputs[name].type, np.float32)
             feeds[name] = value.astype(kind, copy=False)
@@ -159,7 +176,7 @@ class OnnxDetector:
 
     def _recognise(self, size: tuple[int, int]) -> list[Family]:
         try:
-            outputs = self._run(pad(np.zeros((0, 0, 3), np.uint8), *size))
+            outputs = self._run(_blanks(1, size))
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise self._refuse(
                 f"it fails on a {size[0]}×{size[1]} picture ({error}); "
@@ -206,6 +223,25 @@ class OnnxDetector:
             self._size = None
         else:
             self._session = original
+
+    def _usable_batch(self, options: OnnxOptions, provider: str) -> int:
+        batch = options.batch_on(provider)
+        if batch == 1 or self._answers_two():
+            return batch
+        if options.batch:
+            raise InputError(
+                f"{self._session.path}: it takes one picture at a time. "
+                "Export it with a dynamic batch, or remove `options.batch`."
+            )
+        return 1
+
+    def _answers_two(self) -> bool:
+        """Returns whether it answers two pictures at once. Its declared shape may promise more."""
+        try:
+            outputs = self._run(_blanks(2, self._size or (USUAL_SIDE_PX, USUAL_SIDE_PX)))
+        except Exception:  # ONNX Runtime's errors share no base class
+            return False
+        return all(len(outputs[name]) == 2 for name in self.family.outputs)
 
     def _stated_pixels(self) -> Pixels | None:
         if self._input != "pixel_values":

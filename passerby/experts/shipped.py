@@ -1,6 +1,7 @@
 """Runs one of the nets that ship with Passerby. docs/model-card.md describes them."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +11,7 @@ import numpy as np
 from passerby.config.detectors import Pool
 from passerby.detections import Floats, Image
 from passerby.errors import InputError
+from passerby.experts.batching import in_batches
 from passerby.experts.providers import ShapeRange
 from passerby.experts.runtime import OnnxSession, pad_to_multiple
 
@@ -46,19 +48,26 @@ class ShippedNet:
     def __call__(self, image: Image) -> Floats:
         """Returns the head's logits, channels × rows × columns, for the picture padded right and
         below."""
-        # The fourth channel is ignored: the fast 8-bit kernels read channels in fours.
-        picture = cv2.cvtColor(pad_to_multiple(image, SIDE_STEP_PX), cv2.COLOR_BGR2BGRA)
-        return self._run(picture)
+        return self.run_all([image], 1)[0]
 
-    def _run(self, picture: Image) -> Floats:
-        """Runs a picture that is too long for the engine in two halves that overlap."""
-        axis = int(picture.shape[1] > picture.shape[0])
-        if (length := picture.shape[axis]) <= self._longest_px:
-            logits: Floats = self._session.run({"picture": picture[None]})[0][0]
+    def run_all(self, images: Sequence[Image], batch: int) -> list[Floats]:
+        """Returns the logits of each picture, with at most `batch` in one inference."""
+        # The fourth channel is ignored: the fast 8-bit kernels read channels in fours.
+        pictures = [
+            cv2.cvtColor(pad_to_multiple(image, SIDE_STEP_PX), cv2.COLOR_BGR2BGRA)
+            for image in images
+        ]
+        return in_batches(pictures, batch, lambda stack: list(self._run(stack)))
+
+    def _run(self, stack: Image) -> Floats:
+        """Runs pictures that are too long for the engine in two halves that overlap."""
+        axis = 2 if stack.shape[2] > stack.shape[1] else 1
+        if (length := stack.shape[axis]) <= self._longest_px:
+            logits: Floats = self._session.run({"picture": stack})[0]
             return logits
         cut = length // 2 // CONTEXT_PX * CONTEXT_PX  # which keeps the net's coarsest grid in place
-        first = self._run(picture.take(range(cut + CONTEXT_PX), axis))
-        second = self._run(picture.take(range(cut - CONTEXT_PX, length), axis))
+        first = self._run(stack.take(range(cut + CONTEXT_PX), axis))
+        second = self._run(stack.take(range(cut - CONTEXT_PX, length), axis))
         context = first.shape[axis + 1] * CONTEXT_PX // (cut + CONTEXT_PX)
         halves = np.split(first, [-context], axis + 1)[0], np.split(second, [context], axis + 1)[1]
         return np.concatenate(halves, axis + 1)

@@ -4,6 +4,8 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Sequence
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from passerby.config.catalogue import VERIFIER
 from passerby.config.detectors import Detector, Pool, Segmentation
 from passerby.detections import Detections, Floats, Image, areas, as_boxes, centres, intersections
-from passerby.experts.expert import Expert
+from passerby.experts.expert import BatchingExpert, Expert
 from passerby.experts.loading import load_expert
 from passerby.experts.verifier import Verifier
 from passerby.messages.looks import Answer, Look, Mosaic, Tile, View
@@ -31,14 +33,21 @@ class Replica(ABC):
     traits: Traits
 
     def answer(self, look: Look) -> Answer:
+        return self.answer_all([look])[0]
+
+    def answer_all(self, looks: Sequence[Look]) -> list[Answer]:
+        """Answers each look as if it had come alone. They share the time by their pixels."""
         started_s = time.perf_counter()
-        if not look.mosaics:
-            return Answer((), 0)
-        pixels = sum(math.prod(mosaic.image.shape[:2]) for mosaic in look.mosaics)
-        return Answer(self._views(look), time.perf_counter() - started_s, pixels)
+        views = iter(self._views_of_all([look for look in looks if look.mosaics]))
+        pixels = [sum(math.prod(m.image.shape[:2]) for m in look.mosaics) for look in looks]
+        pixel_s = (time.perf_counter() - started_s) / max(sum(pixels), 1)
+        return [
+            Answer(next(views) if look.mosaics else (), own * pixel_s, own)
+            for look, own in zip(looks, pixels, strict=True)
+        ]
 
     @abstractmethod
-    def _views(self, look: Look) -> tuple[View, ...]: ...
+    def _views_of_all(self, looks: Sequence[Look]) -> list[tuple[View, ...]]: ...
 
 
 def load_replica(pool: Pool) -> Replica:
@@ -55,12 +64,22 @@ class Detecting(Replica):
     def __init__(self, expert: Expert) -> None:
         self._expert = expert
         self.traits = expert.traits
+        self._detect_all = (
+            expert.detect_all if isinstance(expert, BatchingExpert) else self._detect_each
+        )
 
-    def _views(self, look: Look) -> tuple[View, ...]:
+    def _detect_each(self, images: Sequence[Image]) -> list[Detections]:
+        return [self._expert.detect(image) for image in images]
+
+    def _views_of_all(self, looks: Sequence[Look]) -> list[tuple[View, ...]]:
+        raw = iter(self._detect_all([mosaic.image for look in looks for mosaic in look.mosaics]))
+        return [self._views(look, list(islice(raw, len(look.mosaics)))) for look in looks]
+
+    def _views(self, look: Look, raw: Sequence[Detections]) -> tuple[View, ...]:
         tiles = [tile for mosaic in look.mosaics for tile in mosaic.tiles]
         found, colours, homes, first = [], [], [], 0
-        for mosaic in look.mosaics:
-            people, colour, home = self._detect(mosaic)
+        for mosaic, own in zip(look.mosaics, raw, strict=True):
+            people, colour, home = self._place(mosaic, own)
             found.append(people)
             colours.append(colour)
             homes.append(home + first)
@@ -79,10 +98,9 @@ class Detecting(Replica):
             )
         return tuple(views)
 
-    def _detect(self, mosaic: Mosaic) -> tuple[Detections, Floats, np.ndarray]:
+    def _place(self, mosaic: Mosaic, raw: Detections) -> tuple[Detections, Floats, np.ndarray]:
         """Returns the people in a mosaic in their frames' pixels, their colours, and their
         tiles."""
-        raw = self._expert.detect(mosaic.image)
         found = Detections(raw.boxes, self.traits.calibration(raw.scores))
         places = as_boxes([tile.place for tile in mosaic.tiles])
         middle = centres(found.boxes)[:, None]
@@ -137,6 +155,9 @@ class Verifying(Replica):
         self._verifier = verifier
         self.traits = verifier.traits
 
+    def _views_of_all(self, looks: Sequence[Look]) -> list[tuple[View, ...]]:
+        return [self._views(look) for look in looks]
+
     def _views(self, look: Look) -> tuple[View, ...]:
         by_frame = defaultdict(list)
         for doubt, mosaic in zip(look.question.doubts, look.mosaics, strict=True):
@@ -160,6 +181,9 @@ class Segmenting(Replica):
     def __init__(self, segmenter: Segmenter) -> None:
         self._segmenter = segmenter
         self.traits = segmenter.traits
+
+    def _views_of_all(self, looks: Sequence[Look]) -> list[tuple[View, ...]]:
+        return [self._views(look) for look in looks]
 
     def _views(self, look: Look) -> tuple[View, ...]:
         by_frame: dict[float, list[tuple[Tile, Patch]]] = defaultdict(list)

@@ -127,9 +127,9 @@ def hub_queries(path, *, no_object, person, **extra):
     return save(path, outputs, picture="pixel_values", **extra)
 
 
-def convolutional_yolox(path):
+def convolutional_yolox(path, batch=1):
     """Declared at one size like the real one. It sees a person in each white cell of 32 px."""
-    nodes, values = [], [numpy_helper.from_array(np.array([1, 6, -1]), "flat")]
+    nodes, values = [], [numpy_helper.from_array(np.array([0, 6, -1]), "flat")]
     for stride in (8, 16, 32):
         kernels = np.zeros((6, 3, stride, stride), np.float32)
         kernels[4] = (stride == 32) / (3 * stride * stride * (255 - 114))
@@ -141,6 +141,6 @@ def convolutional_yolox(path):
         nodes.append(helper.make_node("Reshape", [f"c{stride}", "flat"], [f"r{stride}"]))
     nodes.append(helper.make_node("Concat", ["r8", "r16", "r32"], ["all"], axis=2))
     nodes.append(helper.make_node("Transpose", ["all"], ["output"], perm=[0, 2, 1]))
-    picture = helper.make_tensor_value_info("images", TensorProto.FLOAT, [1, 3, 64, 64])
-    output = helper.make_tensor_value_info("output", TensorProto.FLOAT, [1, 84, 6])
+    picture = helper.make_tensor_value_info("images", TensorProto.FLOAT, [batch, 3, 64, 64])
+    output = helper.make_tensor_value_info("output", TensorProto.FLOAT, [batch, 84, 6])
     return _write(path, helper.make_graph(nodes, "g", [picture], [output], values))
