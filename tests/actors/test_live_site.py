@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import time
+from contextlib import contextmanager
 
 import cv2
 import pytest
@@ -79,6 +80,17 @@ def edit(site, text, outcome="the edit was taken up"):
     until(lambda: site.log.read_text().count(outcome) > before)
 
 
+@contextmanager
+def starting_nothing(site):
+    """Holds back new actors, which otherwise may replace a dead one before anyone sees the gap."""
+    (server,) = site.processes("actors.runtime.fork_server")
+    server.suspend()
+    try:
+        yield
+    finally:
+        server.resume()
+
+
 def plaza(site):
     return site.status()["cameras"].get("plaza", {})
 
@@ -140,8 +152,9 @@ def test_a_killed_replica_costs_only_frames_that_say_so(site):
     site.await_records("plaza")
     known, shed = len(site.records()) - 1, plaza(site)["shed"]
     restarts = until(lambda: site.status()["pools"].get("net"))["restarts"]
-    site.processes("DetectorActor")[0].kill()
-    blind = until(lambda: (now := plaza(site))["people"] is None and now)
+    with starting_nothing(site):
+        site.processes("DetectorActor")[0].kill()
+        blind = until(lambda: (now := plaza(site))["people"] is None and now)
     assert "no detector is answering (net)" in blind["reason"]
     site.await_records("plaza", with_people)
     site.await_live()
