@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from benchmarks import stretches
+from benchmarks.speed import stretches
 from tests.actors.sites import RunningSite
 
 SETTLE_S = 5
