@@ -9,10 +9,7 @@ from passerby.video.frames import Frame
 BATCH_SHARE = 0.8  # of `latency_s`, spent gathering a batch; the rest is for the pools and fusion
 MIN_BATCH_SHARE = 0.45  # while the pools are slow
 QUICK_SHARE = 0.2  # while someone is watching, or may be about to come in
-QUICK_LOOKS, QUICK_LOOK_EVERY_S = (
-    5,
-    4.0,
-)  # A burst of extra looks, and how soon each is earned back.
+QUICK_LOOKS = 5  # in a burst. Each second of rest beyond `latency_s` earns one back.
 MAX_INTERVAL_S = 1.0  # viewers and health need the camera this often, whatever `latency_s` is
 SAFETY = 1.5  # times what the pools lately took
 GAIN = 0.3  # of each batch on that. One slow answer changes little, since short batches cost CPU
@@ -40,9 +37,8 @@ class BatchInterval:
 
     def charge(self, now_s: float, latency_s: float) -> None:
         """Takes in that a batch has needed looks."""
-        waited_s, self._looked_s = now_s - self._looked_s, now_s
-        earned = min(self._credit + waited_s / QUICK_LOOK_EVERY_S, QUICK_LOOKS)
-        self._credit = max(earned - (waited_s < MIN_BATCH_SHARE * latency_s), 0)
+        is_extra = now_s - self._looked_s < MIN_BATCH_SHARE * latency_s
+        self._credit, self._looked_s = max(self._credit_at(now_s, latency_s) - is_extra, 0), now_s
 
     def next_interval_s(
         self, latency_s: float, now_s: float, *, watched: bool = False, expectant: bool = False
@@ -51,10 +47,12 @@ class BatchInterval:
         self._latest_s = 0.0
         left_s = max(latency_s - SAFETY * self._taken_s, MIN_BATCH_SHARE * latency_s)
         usual_s = min(left_s, BATCH_SHARE * latency_s, MAX_INTERVAL_S)
-        has_credit = self._credit + (now_s - self._looked_s) / QUICK_LOOK_EVERY_S >= 1
-        if watched or (expectant and has_credit):
+        if watched or (expectant and self._credit_at(now_s, latency_s) >= 1):
             return min(max(QUICK_SHARE * latency_s, 2 * self._taken_s), usual_s)
         return usual_s
+
+    def _credit_at(self, now_s: float, latency_s: float) -> float:
+        return min(self._credit + max(now_s - self._looked_s - latency_s, 0), QUICK_LOOKS)
 
 
 class RateLimiter:

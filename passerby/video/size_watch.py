@@ -15,7 +15,7 @@ from passerby.messages.packets import Packet
 
 # What a walker adds to each frame, as a share of a keyframe, is about this with x264 and x265.
 USUAL_SHARE = 0.007  # for someone a sixth of the picture's height
-FAR_SHARE = 0.002  # for a sixteenth
+FAR_SHARE = 0.0012  # for a sixteenth, on a busy background
 MAX_KEY_BYTES_PER_PIXEL = 0.1  # The rest of a larger keyframe is noise, which says nothing of that.
 MAX_QUIET_SHARE = 0.05  # of a keyframe. Rate control could pay for a person out of larger frames.
 WINDOW_S, MIN_WINDOW = 0.75, 4  # over which sizes are averaged: the shortest visit, and in frames

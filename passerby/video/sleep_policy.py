@@ -97,7 +97,7 @@ class SleepPolicy:
         self.sizes.learn(self._quiet_from_s, self._heard_s)
 
     def was_quiet_since(self, pts_s: float) -> bool:
-        return self._quiet_from_s < pts_s
+        return self._quiet_from_s < min(pts_s, self._heard_s)
 
     @property
     def may_sleep(self) -> bool:
@@ -108,7 +108,8 @@ class SleepPolicy:
         return is_calm and not self.awake_reason
 
     def must_wake(self, pts_s: float) -> bool:
-        return max(self.sizes.alarm_s, self._busy_s) >= self._slept_s or self._is_audit_due(pts_s)
+        is_alarmed = self.sizes.alarm_s >= self._slept_s
+        return is_alarmed or self._busy_s == self._heard_s or self._is_audit_due(pts_s)
 
     def fell_asleep(self, pts_s: float) -> None:
         self._slept_s = pts_s

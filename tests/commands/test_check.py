@@ -38,8 +38,18 @@ def test_a_working_site_is_described_and_photographed(tmp_path, capsys):
         "10 fps",
         "1.0 s",
         "re-encoded",
+        "?",
     ]
-    assert table["plaza"] == ["yes", "none", "h264", "768×432", "15 fps", "2.0 s", "untouched"]
+    assert table["plaza"] == [
+        "yes",
+        "none",
+        "h264",
+        "768×432",
+        "15 fps",
+        "2.0 s",
+        "untouched",
+        "no",
+    ]
     assert table["builtin"][:3] == ["builtin", "always", "cpu"]
     assert re.search(r"The site needs about \d+\.\d cores", output)
     shots = {path.name: cv2.imread(str(path)).shape for path in (tmp_path / "shots").iterdir()}

@@ -76,14 +76,16 @@ def test_a_cluster_that_is_not_there_is_reported_at_once():
 def test_the_table_keeps_names_as_text_and_says_why_a_count_is_unknown():
     cameras = {
         "[red]door": CameraStatus("offline", "it refused the connection.", node="192.0.2.2"),
-        "yard": CameraStatus("live", people=0, fps=5.0, latency_s=0.6123),
+        "yard": CameraStatus("live", people=0, fps=5.0, latency_s=0.6123, awake_reason="It rains."),
     }
     nodes = NodeStatus("192.0.2.1", 0.0, 0, 0), NodeStatus("192.0.2.2", 8.0, 2, 1)
     status = SiteStatus(cameras, {"net": PoolStatus(1, provider="cpu")}, nodes, ("Overloaded.",))
     show(asdict(status), Console(file=(printed := io.StringIO()), width=100))
     lines = [" ".join(line.split()) for line in printed.getvalue().splitlines()]
-    assert {"[red]door offline unknown 0 0 0 192.0.2.2", "yard live 0 5 0.61 0 0"} < set(lines)
-    assert "192.0.2.2 8 2 1" in lines
+    assert {"[red]door offline unknown 0 0 0 no 192.0.2.2", "yard live 0 5 0.61 0 0 no"} < set(
+        lines
+    )
+    assert {"192.0.2.2 8 2 1", "yard: cannot sleep. It rains."} < set(lines)
     assert lines[-2:] == ["[red]door: it refused the connection.", "Overloaded."]
 
 

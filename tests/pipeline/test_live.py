@@ -115,7 +115,9 @@ def test_a_busy_camera_has_every_frame_recorded_with_one_update_for_each_batch()
     records = site.run(20)
     assert [record.frame for record in records] == list(range(len(records)))
     assert len(records) >= 19 * FPS
-    assert site.updates <= 20 / 0.8 + 1
+    updates = site.updates  # The first few were a newcomer's.
+    site.run(20)
+    assert site.updates - updates <= 20 / 0.8 + 1
 
 
 def test_a_still_scene_sends_only_a_heartbeat_and_an_edit_does_not_wait_for_one():

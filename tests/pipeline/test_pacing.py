@@ -38,10 +38,22 @@ def test_batches_shorten_for_a_slow_pool_but_not_for_one_slow_answer():
     interval = BatchInterval()
 
     def intervals_s(*taken_s):
-        return [interval.note(each) or interval.next_interval_s(1) for each in taken_s]
+        return [interval.note(each) or interval.next_interval_s(1, 0) for each in taken_s]
 
     assert intervals_s(0.05, 0.05, 0.3, 0.05) == [0.8] * 4
     assert intervals_s(*[0.3] * 12)[-1] == pytest.approx(0.55, abs=0.01)
     assert intervals_s(600) == [0.45]
     assert intervals_s(*[0.05] * 6)[-1] == 0.8
-    assert interval.next_interval_s(10) == 1
+    assert interval.next_interval_s(10, 0) == 1
+
+
+def test_batches_are_short_for_a_viewer_and_a_newcomer_but_not_for_leaves_in_the_wind():
+    interval, now_s, looks = BatchInterval(), 0, 0
+    assert interval.next_interval_s(1, now_s, expectant=True) == 0.2
+    while now_s < 60:
+        interval.charge(now_s, 1)
+        now_s, looks = now_s + interval.next_interval_s(1, now_s, expectant=True), looks + 1
+    assert 60 / 0.8 < looks <= 60 / 0.8 + 6
+    assert interval.next_interval_s(1, now_s, watched=True) == 0.2
+    interval.note(1)
+    assert interval.next_interval_s(1, now_s, watched=True) > 0.5
