@@ -21,7 +21,7 @@ DISTRUST_S = 600.0
 
 TURNED_OFF = "It has `sleep: false`."
 CODEC = "Only H.264 and H.265 with whole keyframes can sleep. Set the camera to one of them."
-LEARNING = "It has not yet seen a few keyframes with nobody moving."
+LEARNING = "It can sleep only once it has seen a few seconds with nobody moving."
 SIZES = (
     "The sizes of its packets would not give a person away. Set the camera to a variable bit "
     "rate, and lower its quality or raise its noise reduction."

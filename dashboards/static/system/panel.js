@@ -95,14 +95,15 @@ function poolCard(name, pool, plot) {
 }
 
 function cameraTable(cameras) {
+  const note = (text) => h("div", { class: "muted reason" }, text);
   const rows = Object.entries(cameras).map(([name, camera]) => {
     const { label, tone } = describe(camera);
     const state = h("span", { class: "state", "data-tone": tone }, label);
     return [
-      name, [state, h("div", { class: "muted reason" }, camera.reason)],
+      name, [state, note(camera.reason)],
       camera.people ?? "unknown", tenths(camera.fps), seconds(camera.latency_s),
       camera.shed, camera.late, camera.damaged, camera.uncut, camera.reconnects,
-      camera.restarts, camera.decoder, camera.node,
+      camera.restarts, [camera.decoder, camera.asleep && ", asleep", note(camera.awake_reason)], camera.node,
     ];
   });
   const heads =
