@@ -24,6 +24,9 @@ LINGER_S = 90.0  # for a node that was cut off to come back; after a minute, Ray
 TRACKS_LEFT = 10_000  # more ids than a worker can use while it lingers
 STEADY_S = 15.0  # A worker that ran this long did not die of starting.
 MAX_BACKOFF_S = 30.0
+SETTLE_S, SLOW_SETTLE_S = 0.5, 2.5
+"""A new camera's first looks are of the whole frame, and many at once would all be late. So it
+counts as starting until the hub's next news, or until its third while cameras fall behind."""
 
 log = structlog.get_logger()
 
@@ -70,6 +73,7 @@ class Workers:
         self._outages: dict[str, _Outage] = {}
         self._backoff_s: dict[str, float] = {}
         self._version = 0
+        self._settle_s = SETTLE_S
 
     @property
     def everyone(self) -> list[Worker]:
@@ -101,6 +105,9 @@ class Workers:
                 yield RunWorker(name, worker.camera)
 
     def hear(self, work: Mapping[str, Work], elapsed_s: float) -> None:
+        total = sum(work.values(), Work())
+        is_late = total.shed or any(used.unanswered for used in total.usage.values())
+        self._settle_s = SLOW_SETTLE_S if is_late else SETTLE_S
         for outage in self._outages.values():
             outage.lasted_s += elapsed_s
         for camera, worker in self.active.items():
@@ -169,7 +176,7 @@ class Workers:
         if not families or any(w.node is None and w.age_s < SILENT_S for w in workers):
             return  # An adopted worker tells its node with its first call.
         counts = Counter(worker.node for worker in workers)
-        busy = Counter(w.node for w in workers if not (w.started and plan.mode.realtime))
+        busy = Counter(w.node for w in workers if not (plan.mode.realtime and self._has_settled(w)))
         for name, family in families.items():
             earlier = [worker for worker in self.retiring if worker.camera == name]
             is_connected = any(not w.cut_off for w in earlier)  # Many cameras allow only one.
@@ -187,6 +194,9 @@ class Workers:
                 worker = self.active[name] = Worker(new_name(family, now_s), name, node.id)
                 self._outages.setdefault(name, _Outage())
                 yield RunWorker(worker.name, name, node.id, TRACKS_LEFT * len(earlier))
+
+    def _has_settled(self, worker: Worker) -> bool:
+        return worker.started and worker.age_s > self._settle_s
 
     def _rebalance(self, plan: Plan, nodes: Sequence[Node], now_s: float) -> None:
         """Moves one camera at a time, such as to a node that has joined."""
