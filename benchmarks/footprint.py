@@ -1,12 +1,13 @@
 """What a camera costs before it sees anyone: the time to start, and memory.
 
-    python -m benchmarks.footprint FOOTAGE [--cameras 40] [--large-cameras 6]
+    python -m benchmarks.footprint FOOTAGE [--cameras 40] [--busy 0.33] [--large-cameras 6]
 
 Run it on an otherwise idle machine. Memory is the PSS of the cameras' two actors.
 """
 
 import argparse
 import json
+import random
 import subprocess
 import time
 from pathlib import Path
@@ -17,12 +18,12 @@ import psutil
 from benchmarks.speed import stretches
 from tests.actors.sites import RunningSite
 
-SETTLE_S = 5
+POLL_S, GIVE_UP_S, SETTLE_S = 0.25, 40, 3
 LARGE_BIT_RATE = 2_400_000
 LARGE_CLIP_S = 4
 RING_S = 60
 """A camera keeps this much video, so it grows until it has run this long."""
-WATCH_LARGE_S = 25
+WATCH_LARGE_S = 15
 
 
 def site_of(paths: list[Path], folder: Path) -> RunningSite:
@@ -45,17 +46,27 @@ def print_memory(site: RunningSite, cameras: int) -> float:
     return camera + fusion
 
 
-def mixed_site(footage: Path, folder: Path, cameras: int) -> None:
-    clips = stretches.busy(footage, folder, cameras // 3)
-    clips += stretches.quiet(footage, folder, cameras - len(clips))
-    started_s = time.monotonic()
-    with site_of([clip.path for clip in clips], folder / "mixed") as site:
-        site.await_live(timeout_s=600)
-        live_s = time.monotonic() - started_s
-        cpu_s = sum(sum(process.cpu_times()[:4]) for process in site.processes())
-        print(f"{cameras} cameras, a third busy: live after {live_s:.1f} s, {cpu_s:.1f} s of CPU")
+def live_cameras(site: RunningSite) -> set[str]:
+    return {name for name, each in site.status()["cameras"].items() if each["state"] == "live"}
+
+
+def many_cameras(footage: Path, folder: Path, cameras: int, busy_share: float) -> None:
+    """A site that fills its cores may be late with some camera at any moment. So this times both
+    until each camera has been live, and until all are at once."""
+    busy = round(cameras * busy_share)
+    clips = stretches.busy(footage, folder, busy) + stretches.quiet(footage, folder, cameras - busy)
+    random.Random(0).shuffle(clips)
+    print(f"{cameras} cameras, {busy} of them busy")
+    started_s, seen, live = time.monotonic(), set(), set()
+    with site_of([clip.path for clip in clips], folder / "many") as site:
+        while len(live) < cameras and time.monotonic() - started_s < GIVE_UP_S:
+            time.sleep(POLL_S)
+            live = live_cameras(site)
+            if len(seen) < cameras == len(seen := seen | live):
+                print(f"   each has been live after {time.monotonic() - started_s:.1f} s")
+        print(f"   {len(live)} are live at once after {time.monotonic() - started_s:.1f} s")
         time.sleep(SETTLE_S)
-        print_memory(site, cameras)
+        print_memory(site, len(site.processes("CameraActor")))
 
 
 def large_clip(footage: Path, target: Path) -> Path:
@@ -83,12 +94,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("footage", type=lambda text: Path(text).absolute())
     parser.add_argument("--cameras", type=int, default=40)
+    parser.add_argument("--busy", type=float, default=1 / 3, help="their share that is busy")
     parser.add_argument("--large-cameras", type=int, default=6)
     parser.add_argument("--seconds", type=float, default=WATCH_LARGE_S)
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
         if options.cameras:
-            mixed_site(options.footage, Path(folder), options.cameras)
+            many_cameras(options.footage, Path(folder), options.cameras, options.busy)
         if options.large_cameras:
             large_site(options.footage, Path(folder), options.large_cameras, options.seconds)
 
