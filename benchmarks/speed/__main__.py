@@ -21,10 +21,14 @@ from benchmarks.speed import everyday, peers, running, scoring, stretches
 from benchmarks.speed.breakdown import stages_ms
 from benchmarks.speed.stretches import Stretch
 
-EVERYDAY_SIZES = {"everyday": (1920, 1080), "substreams": (640, 360)}
+SENSORS = {
+    "everyday": everyday.Sensor((1920, 1080), noise=4),
+    "cleaner": everyday.Sensor((1920, 1080), noise=2),
+    "substreams": everyday.Sensor((640, 360), noise=4),
+}
 BUSY_SHARE = {"mixed": 1 / 3, "busy": 1}
 CROWDS = 3  # cameras; more would not fit on two cores
-SITES = (*EVERYDAY_SIZES, *BUSY_SHARE, "crowd", "detect-busy", "detect-hour")
+SITES = (*SENSORS, *BUSY_SHARE, "crowd", "detect-busy", "detect-hour")
 ABSENT_FRAMES = 50  # Records of nobody for this long separate two visits.
 
 Figures = dict[str, float]
@@ -32,8 +36,8 @@ first_sight = cache(scoring.first_sight)
 
 
 def cameras_of(name: str, footage: Path, folder: Path, count: int) -> list[Stretch]:
-    if name in EVERYDAY_SIZES:
-        return everyday.site(footage, folder, count, EVERYDAY_SIZES[name])
+    if name in SENSORS:
+        return everyday.site(footage, folder, count, SENSORS[name])
     if name == "crowd":
         return stretches.crowd(footage, folder, CROWDS)
     busy = round(count * BUSY_SHARE[name])
@@ -45,10 +49,10 @@ def live(name: str, options: argparse.Namespace, folder: Path) -> Figures:
     ours = running.live(clips, options.seconds)
     ours_ms, script_ms = ours.cpu_ms.total(), peers.live_ms(options.yolox, clips)
     figures = {"ms": ours_ms, "script's ms": script_ms, "ratio": script_ms / ours_ms}
-    if name in EVERYDAY_SIZES:
+    if name in SENSORS:
         decoding_ms = peers.live_ms(None, clips)
         figures |= {"decoding's ms": decoding_ms, "ratio to decoding": decoding_ms / ours_ms}
-        encoded = everyday.encode(options.footage, folder, EVERYDAY_SIZES[name])
+        encoded = everyday.encode(options.footage, folder, SENSORS[name])
         figures |= scoring.visits(ours, clips, first_sight(encoded))
     else:
         figures |= scoring.f1s(ours, clips, options.yolox)
@@ -64,7 +68,7 @@ def live(name: str, options: argparse.Namespace, folder: Path) -> Figures:
 def detect(name: str, options: argparse.Namespace, folder: Path) -> Figures:
     """The script does the same work in each turn of a clip, so it is timed on one."""
     if name == "detect-hour":
-        encoded = everyday.encode(options.footage, folder, EVERYDAY_SIZES["everyday"])
+        encoded = everyday.encode(options.footage, folder, SENSORS["everyday"])
         turn = everyday.rounds(encoded, folder / "round.mp4", 0, 1).path
     else:
         turn = options.footage / "pets-s2l1" / "video.mp4"
