@@ -319,3 +319,11 @@ def test_ctrl_c_ends_every_process_and_leaves_whole_records(own_site):
     assert stored
     assert all(json.loads(line)["end"] for line in stored)
     assert "Traceback" not in site.log.read_text()
+
+
+def test_a_pool_that_gathers_looks_serves_several_cameras(tmp_path):
+    text = topology('other: {source: "sim://plaza"}', model="builtin, options: {batch: 4}")
+    with RunningSite(tmp_path, text) as site:
+        for camera in ("plaza", "other"):
+            site.await_records(camera, with_people)
+        assert "failed together" not in site.log.read_text()
