@@ -24,9 +24,9 @@ LINGER_S = 90.0  # for a node that was cut off to come back; after a minute, Ray
 TRACKS_LEFT = 10_000  # more ids than a worker can use while it lingers
 STEADY_S = 15.0  # A worker that ran this long did not die of starting.
 MAX_BACKOFF_S = 30.0
-SETTLE_S, SLOW_SETTLE_S = 0.5, 2.5
+SETTLE_S, SLOW_SETTLE_S = 0.5, 1.5
 """A new camera's first looks are of the whole frame, and many at once would all be late. So it
-counts as starting until the hub's next news, or until its third while cameras fall behind."""
+counts as starting until the hub's next news, or until its second while cameras fall behind."""
 
 log = structlog.get_logger()
 

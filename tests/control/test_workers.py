@@ -13,8 +13,8 @@ from tests.control.test_reconciler import NODE, topology
     ("work", "running"),
     [
         (Work(usage={"net": Usage(looks=1)}), [4, 8, 12, 12]),
-        (Work(usage={"net": Usage(unanswered=1)}), [4, 4, 4, 8, 8, 8, 12]),
-        (Work(shed=1), [4, 4, 4, 8]),
+        (Work(usage={"net": Usage(unanswered=1)}), [4, 4, 8, 8, 12]),
+        (Work(shed=1), [4, 4, 8]),
     ],
 )
 def test_cameras_whose_actors_start_at_once_still_come_no_faster_than_the_pools_answer(
