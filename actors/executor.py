@@ -8,6 +8,7 @@ from typing import Any
 import ray
 from ray.exceptions import RayError
 
+from actors import site_tracker
 from actors.camera import CameraActor
 from actors.detector import DetectorActor
 from actors.fusion import FusionActor
@@ -34,7 +35,11 @@ class Executor:
 
     def observe(self, plan: Plan) -> Observed:
         observed, nodes = self.observed, self.observed.nodes
-        observed.alive = set(ray.util.list_named_actors()) - {calls.HUB, calls.SUPERVISOR}
+        observed.alive = set(ray.util.list_named_actors()) - {
+            calls.HUB,
+            calls.SUPERVISOR,
+            site_tracker.NAME,
+        }
         observed.nodes = list_nodes(cluster=plan.cluster) if plan.cluster or not nodes else nodes
         self.observed = Observed(nodes=observed.nodes)
         return observed

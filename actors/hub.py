@@ -7,6 +7,7 @@ import ray
 from ray.exceptions import RayError
 
 from actors.runtime import calls
+from actors.site_tracker import SiteTrackerLink
 from passerby.config.editing import PlaceChange
 from passerby.errors import PasserbyError
 from passerby.logs import configure_logs
@@ -28,17 +29,23 @@ class HubActor:
         configure_logs()
         self._started: Hub | None = None
         self._changing = asyncio.Lock()
+        self._tracker = SiteTrackerLink()
 
     async def take_up(self, plan: Plan) -> str | None:
         """Starts, or takes up an edit. Returns the page's address."""
         async with self._changing:
+            self._tracker.require(plan.mode.serves and plan.topology.reidentify)
             if self._started:
                 await self._started.take_up(plan)
             else:
                 from passerby.hub.hub import Hub  # Those who spawn this actor need not load it.
 
                 hub = Hub(plan, _apply)
-                await hub.start(_server(hub) if plan.mode.serves else None)
+                await (
+                    hub.start(_server(hub), self._tracker.update)
+                    if plan.mode.serves
+                    else hub.start(None)
+                )
                 self._started = hub
             return self._started.url
 

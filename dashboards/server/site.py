@@ -11,6 +11,7 @@ from passerby.messages.status import SiteStatus
 
 if TYPE_CHECKING:
     from passerby.hub.events import SiteEvents
+    from passerby.hub.people import SitePeople
 
 
 class Site(Protocol):
@@ -26,6 +27,9 @@ class Site(Protocol):
 
     @property
     def events(self) -> "SiteEvents": ...
+
+    @property
+    def people(self) -> "SitePeople": ...
 
     @property
     def apply(self) -> Callable[[PlaceChange], Awaitable[Outcome]]:

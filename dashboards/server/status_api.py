@@ -48,6 +48,7 @@ class StatusApi:
                 "time_zone": topology.time_zone,
                 "user": caller.name,
                 "admin": caller.admin,
+                "reidentify": topology.reidentify,
                 "cameras": cameras,
                 "experts": list(topology.detectors),
                 "rule": topology.fusion.rule,
@@ -59,7 +60,7 @@ class StatusApi:
         caller, status = rights(request), self._site.status()
         if caller.cameras is not None:  # nodes count other cameras, and problems may name them
             own = {name: camera for name, camera in status.cameras.items() if caller.sees(name)}
-            status = SiteStatus(own, status.pools)
+            status = SiteStatus(own, status.pools, (), (), *self._site.people.count(own))
         return web.json_response(asdict(status))
 
     async def _metrics(self, request: web.Request) -> web.Response:
@@ -74,5 +75,7 @@ def _describe_camera(name: str, camera: Camera) -> dict[str, object]:
         "name": name,
         "simulated": camera.source.startswith("sim://"),
         "substream": camera.detect_source is not None,
-        **camera.model_dump(mode="json", include={"detect_fps", "zones", "lines", "masks"}),
+        **camera.model_dump(
+            mode="json", include={"detect_fps", "zones", "lines", "masks", "floor"}
+        ),
     }

@@ -10,6 +10,7 @@ from dashboards.server.access import Gate, public
 from dashboards.server.certificate import Certificate
 from dashboards.server.live.api import LiveApi
 from dashboards.server.live.broadcast import Broadcasts
+from dashboards.server.map_api import MapApi
 from dashboards.server.pages import Pages
 from dashboards.server.replies import MAX_BODY_BYTES, add_headers, errors_as_json
 from dashboards.server.site import Site
@@ -39,6 +40,7 @@ class Viewer:
             *StatusApi(site).routes(),
             *self._live.routes(),
             *Snapshots(self._broadcasts).routes(),
+            *MapApi(site).routes(),
             *events_api.routes(site),
         ]
         self.app = web.Application(

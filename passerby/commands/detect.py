@@ -10,6 +10,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from passerby.commands.detecting import MOT_MIN_SCORE, expected_frames, summary, with_options
+from passerby.commands.identifying import identify
 from passerby.commands.launcher import Launcher
 from passerby.commands.preparing import writable
 from passerby.config.loading import topology_for, topology_path
@@ -51,8 +52,16 @@ def detect(
     with scratch_folder() as scratch:
         # The summary and the drawing need tracks and cameras, whatever the format of --out.
         shown = Output(scratch / "records.jsonl", "jsonl", None if format == "mot" else min_score)
-        plan = Plan(topology, (Output(out, format, min_score), shown), REPLAY)
-        warnings = _replay(launcher, plan, total, console)
+        wanted, spool = Output(out, format, min_score), Output(scratch / "packed", "packed", 0)
+        first: tuple[Output, ...] = wanted, shown
+        last: tuple[Output, ...] = ()
+        if topology.reidentify and format == "jsonl":
+            # A file also gets each record as it comes. What a pipe has had cannot be corrected.
+            early = (wanted,) if out.is_file() or not out.exists() else ()
+            first, last = (*early, spool), first
+        warnings = _replay(launcher, Plan(topology, first, REPLAY), total, console)
+        if last:
+            identify(topology, spool.path, last)
         if annotate:
             from passerby.commands.annotating import annotate_video
 

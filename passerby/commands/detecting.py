@@ -80,6 +80,7 @@ class _Tally:
 
 def summary(records: Path, taken_s: float, out: Path) -> Group:
     tallies: dict[str, _Tally] = defaultdict(_Tally)
+    everyone: set[int] = set()
     with records.open(encoding="utf-8") as lines:
         for record in map(json.loads, lines):
             tally, people = tallies[record["camera"]], record["people"]
@@ -88,6 +89,7 @@ def summary(records: Path, taken_s: float, out: Path) -> Group:
             tally.most = max(tally.most, len(people))
             tally.length_s = record["pts_s"]
             tally.tracks.update(person["track"] for person in people)
+            everyone.update(person["person"] for person in people if person["person"])
     table = Table("Camera", box=None, pad_edge=False)
     for heading in ("Frames", "With people", "Most at once", "Tracks"):
         table.add_column(heading, justify="right")
@@ -95,4 +97,7 @@ def summary(records: Path, taken_s: float, out: Path) -> Group:
         figures = (tally.frames, tally.with_people, tally.most, len(tally.tracks))
         table.add_row(Text(name), *(f"{figure:,}" for figure in figures))
     video_s = sum(tally.length_s for tally in tallies.values())
-    return Group(table, Text(f"Read {video_s:,.0f} s of video in {taken_s:,.0f} s. Wrote {out}"))
+    found = f"Different people: {len(everyone):,}. " if everyone else ""
+    return Group(
+        table, Text(f"{found}Read {video_s:,.0f} s of video in {taken_s:,.0f} s. Wrote {out}")
+    )

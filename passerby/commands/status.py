@@ -63,6 +63,10 @@ def show(found: dict[str, Any], console: Console) -> None:
         for name, camera in cameras.items()
     ]
     console.print(_table(columns + ["Node"] * several, rows))
+    if (people := found.get("people")) is not None:
+        now = f"at least {people}" if found["unseen"] else people
+        today = "unknown" if found["people_today"] is None else found["people_today"]
+        console.print(f"\nPeople on the site: {now}. Different people today: {today}.")
     keys = ("replicas", "wanted", "load", "queue", "restarts", "provider")
     pools = [[name, *(pool[key] for key in keys)] for name, pool in found["pools"].items()]
     console.print("", _table(["Pool", *map(str.capitalize, keys)], pools))

@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from passerby.config import address
+from passerby.config.floor import Floor
 from passerby.config.places import Line, Mask, Point, Zone, one_or_more
 from passerby.config.section import Fraction, LocalPath, Name, Section, locate
 
@@ -94,6 +95,8 @@ class Camera(CameraDefaults):
     """An rtsp://, http(s):// or sim:// address, a file, a folder of images or a webcam."""
     detect_source: Source | None = Field(None, repr=False)
     """A smaller stream of the same view, analysed in place of `source`."""
+    floor: Floor = ()
+    """Four or more places on the floor: x and y in the picture, and then x and y in metres."""
 
     @model_validator(mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""Saves edited zones, lines and masks in topology.yaml."""
+"""Saves edited zones, lines, masks and floor points in topology.yaml."""
 
 import codecs
 import os
@@ -12,6 +12,7 @@ from pydantic import Field
 
 from passerby.config import splice
 from passerby.config.cameras import Camera
+from passerby.config.floor import Floor
 from passerby.config.loading import load_topology
 from passerby.config.places import Line, Mask, Zone
 from passerby.config.section import Name, Section
@@ -28,6 +29,8 @@ class Places(Section):
 class PlaceEdits(Places):
     """Each name is added or replaced, or removed if it is null. The rest stay as they are."""
 
+    floor: Floor | None = None
+    """Replaces all of the camera's `floor` points, if it is given."""
     was: Places = Field(default_factory=Places)
     """What the editor last saw under these names; null for one that was free."""
 
@@ -56,6 +59,12 @@ def save_places(path: Path, camera: str, edits: PlaceEdits) -> None:
             if _written(old) != _written(new):
                 text = splice.as_mapping(text, location, "source")
                 text = _change_places(text, (*location, kind), _written(old), _written(new))
+        if edits.floor is not None and edits.floor != before.cameras[camera].floor:
+            expected["cameras"][camera]["floor"] = edits.floor
+            was, now = ([*map(list, at)] for at in (before.cameras[camera].floor, edits.floor))
+            text = splice.change(
+                splice.as_mapping(text, location, "source"), (*location, "floor"), was, now
+            )
     except KeyError:
         raise InputError(by_hand) from None
     data = (text.replace("\n", "\r\n") if b"\r\n" in original else text).encode()

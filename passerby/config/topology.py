@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from passerby.config.cameras import Camera, CameraDefaults
 from passerby.config.detectors import Detector, Pool, Segmentation
 from passerby.config.events import Receiver, Retention
+from passerby.config.floor import Map
 from passerby.config.fusion import Fusion
 from passerby.config.section import LocalPath, Name, Section
 from passerby.config.time_zone import machine_time_zone
@@ -60,6 +61,10 @@ class Topology(Section):
     """The pool that checks each box against a people-background segmentation."""
     fusion: Fusion = Field(default_factory=Fusion)
     """How the experts' votes become one score."""
+    reidentify: bool = True
+    """Follow people across cameras, by clothes and position. `false` keeps no appearance."""
+    map: Map | None = None
+    """A plan on which the Map screen shows people."""
     latency_s: float = Field(1.0, ge=0.1, le=60)
     """The time from a frame's arrival to its record."""
     viewer: ViewerSettings = Field(default_factory=ViewerSettings)

@@ -13,7 +13,7 @@ from passerby.events.open_events import OpenEvents
 from passerby.messages.events import Cut, Event, Media
 from passerby.messages.mode import Mode
 from passerby.messages.records import Record
-from passerby.messages.status import SiteStatus
+from passerby.messages.status import SiteCount, SiteStatus
 from passerby.notify.notifier import Notifier
 from passerby.storage.archive import Archive
 from passerby.storage.queries import Stored
@@ -87,6 +87,7 @@ class SiteEvents:
             if (now.state, now.known) != (camera.state, known):
                 now.state, now.known = camera.state, known
                 self._notifier.refresh(name)
+        self._notifier.count(SiteCount(status.people, status.unseen, status.people_today))
         events = self._faults.observe(status, time.monotonic(), time.time())
         self.add(events)
         for event in events:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial, update_wrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -17,6 +17,7 @@ from passerby.config.topology import Topology
 from passerby.errors import PasserbyError
 from passerby.hub.outputs import Outputs
 from passerby.hub.overview import CameraOverview
+from passerby.hub.people import SitePeople, Tracker
 from passerby.messages.packets import Packet, Packets
 from passerby.messages.plan import Outcome, Plan
 from passerby.messages.records import Record
@@ -60,6 +61,7 @@ class Hub:
         self._server: Server | None = None
         self._notices = Notices()
         self._outputs = Outputs(plan.outputs, plan.mode, self._notices)
+        self.people = SitePeople(plan.topology, self._notices, live=plan.mode.realtime)
         self._started = AsyncExitStack()
         self._cameras: dict[str, CameraOverview] = defaultdict(CameraOverview)
         self._news = SupervisorNews()
@@ -92,7 +94,7 @@ class Hub:
     def _paused(self) -> frozenset[str]:
         return self.events.paused if self._stores else frozenset()
 
-    async def start(self, server: Server | None) -> None:
+    async def start(self, server: Server | None, tracker: Tracker | None = None) -> None:
         async with AsyncExitStack() as started:
             if server:
                 self._server, self.url = server, await server.start()
@@ -103,6 +105,15 @@ class Hub:
                 started.push_async_callback(self.events.stop)
             if server:
                 started.callback(keep_running(self._watch_cameras, self._notices).cancel)
+            if tracker:
+                archive = self.events.archive
+                for work in (
+                    partial(self.people.follow, tracker, archive),
+                    partial(self.people.tally, archive),
+                ):
+                    started.callback(
+                        keep_running(update_wrapper(work, work.func), self._notices).cancel
+                    )
             self._started = started.pop_all()
 
     async def stop(self) -> None:
@@ -110,6 +121,7 @@ class Hub:
 
     async def take_up(self, plan: Plan) -> None:
         self.plan = plan
+        self.people.take_up(plan.topology)
         for name in self._cameras.keys() - plan.topology.cameras.keys():
             del self._cameras[name]
         if self._stores:
@@ -118,14 +130,14 @@ class Hub:
     async def report(self, report: Report, wait_s: float) -> Receipt:
         """Takes in a report, and waits for at most that long until it is written."""
         name, topology, number = report.camera, self.topology, 0
-        if self._stores:
-            number = self.events.add([*report.events, *report.media])
         # A worker that was removed or replaced still hands in its events, but not its records.
         retiring = report.worker in self._news.retiring
         if name in topology.cameras and not (
             retiring and report.worker != self._cameras[name].worker
         ):
             self._show(report)
+        if self._stores:
+            number = self.events.add([*map(self.people.stamp, report.events), *report.media])
         if wait_s:
             with suppress(TimeoutError):
                 async with asyncio.timeout(wait_s if wait_s < math.inf else None):
@@ -182,13 +194,15 @@ class Hub:
         }
         problems = [self.plan.notice, *news.problems, self._outputs.problem, *self._notices]
         problems += [self._server.problem] if self._server else []
+        problems += self.people.problems
         problems += self.events.problems if self._stores else ()
         if now_s - self._supervised_s > UNSUPERVISED_S:
             problems.append(
                 "The supervisor is not answering, so nothing is scaled or replaced. "
                 "It is being restarted. If this lasts, see the log."
             )
-        return SiteStatus(cameras, news.pools, news.nodes, tuple(filter(None, problems)))
+        count = self.people.count(cameras)
+        return SiteStatus(cameras, news.pools, news.nodes, tuple(filter(None, problems)), *count)
 
     def metrics(self) -> bytes:
         return self._metrics.render(self.status())
@@ -201,9 +215,11 @@ class Hub:
                 f"Some events or clips of {name} were lost while the hub was away. "
                 "The camera's `lost` counts them, and the log says why the hub stopped."
             )
-        shown = [record.above(min_score) for record in report.records]
+        records = self.people.label(report.records)
+        shown = [record.above(min_score) for record in records]
+        self.people.observe(shown)
         self._work[name] += overview.add(report, shown, topology.latency_s, time.monotonic())
-        self._outputs.write(report.records, min_score)
+        self._outputs.write(records, min_score)
         if self._server:
             self._server.show_records(name, shown)
             for age_s in report.ages_s:

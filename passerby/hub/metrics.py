@@ -35,6 +35,11 @@ _NODE_METRICS = (
     ("cameras", "cameras", "Cameras that run on the node."),
     ("replicas", "replicas", "Replicas that run on the node."),
 )
+_SITE_METRICS = (
+    ("people", "People in view, each counted once. Absent while that is unknown."),
+    ("unseen", "Cameras that cannot see. With any, the site's count is a lower bound."),
+    ("people_today", "Different people who have made a visit since midnight."),
+)
 
 
 class Metrics:
@@ -86,6 +91,11 @@ class Metrics:
         problems = _family("problems", "Things wrong with the site as a whole.")
         problems.add_metric([], len(status.problems))
         yield from (states, decoders, providers, problems)
+        for field, description in _SITE_METRICS:
+            family, value = _family(f"site_{field}", description), getattr(status, field)
+            if value is not None:
+                family.add_metric([], len(value) if isinstance(value, tuple) else value)
+            yield family
 
 
 def _families(

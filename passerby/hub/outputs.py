@@ -3,8 +3,9 @@
 import asyncio
 import os
 import time
+from base64 import b64encode
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from io import FileIO
@@ -16,11 +17,17 @@ from passerby.evaluation.mot import mot_lines
 from passerby.messages.mode import Mode
 from passerby.messages.plan import Output
 from passerby.messages.records import Record
+from passerby.messages.wire import pack
 from passerby.tasks import Notices
 
 MAX_WAITING = 20_000  # records, which is five minutes of a dozen busy cameras
 SLOW_S = 5.0
 CLOSE_S = 2.0
+_RENDER: dict[str, Callable[[Record], bytes]] = {
+    "jsonl": lambda record: f"{record.as_json()}\n".encode(),
+    "mot": lambda record: mot_lines(record).encode(),
+    "packed": lambda record: b64encode(pack(record)) + b"\n",
+}
 
 log = structlog.get_logger()
 
@@ -35,9 +42,8 @@ class RecordFile:
 
     def write(self, records: Sequence[Record], min_score: float) -> None:
         output = self._output
-        render = mot_lines if output.format == "mot" else lambda record: record.as_json() + "\n"
         floor = min_score if output.min_score is None else output.min_score
-        data = "".join(render(record.above(floor)) for record in records).encode()
+        data = b"".join(_RENDER[output.format](record.above(floor)) for record in records)
         written = 0
         try:
             self._file = self._file or output.path.open("ab", buffering=0)

@@ -43,6 +43,9 @@ class Event:
     state: str | None = None
     """A camera event's: what the camera's state became."""
     reason: str | None = None
+    person: int | None = None
+    """The hub adds this, and a visit's appearance."""
+    appearance: bytes = field(default=b"", repr=False)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ FIXED_VIEWER_KEYS = ("host", "port", "prefix", "tls")
 @dataclass(frozen=True)
 class Output:
     path: Path
-    format: Literal["jsonl", "mot"] = "jsonl"
+    format: Literal["jsonl", "mot", "packed"] = "jsonl"
+    """A `packed` file has whole records, for the command to read back."""
     min_score: float | None = None
     """Replaces each camera's own threshold."""
 

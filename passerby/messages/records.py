@@ -1,11 +1,13 @@
 """The fused result for one frame, and its line of JSON."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Self
 
 from passerby.detections import Box, Boxes, Detections, Image
+
+FEATURES = 256
 
 
 def iso_time(time_s: float) -> str:
@@ -28,6 +30,13 @@ class Person:
     """The tracker knows this for something that has stood here before and never moved."""
     fused: float = 0.0
     """What the rule made of the votes, before other frames and the scene had their say."""
+    appearance: bytes = field(default=b"", repr=False)
+    """FEATURES of the verifier's, and then the colours of the body's bands, a signed byte each.
+    It is empty until the verifier has seen this track."""
+    person: int | None = None
+    """The site-wide id, which the same human has in every camera."""
+    at: tuple[float, float] | None = None
+    """Metres on the floor."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +98,8 @@ def _person_as_dict(person: Person) -> dict[str, Any]:
         "box": [round(value, 1) for value in person.box],
         "score": round(person.score, 4),
         "track": person.track,
+        "person": person.person,
+        "at": person.at and [round(metres, 2) for metres in person.at],
         "votes": {expert: round(vote, 3) for expert, vote in person.votes.items()},
         "segmentation": None if checked is None else round(checked, 3),
     }

@@ -1,7 +1,7 @@
 """How the cameras and pools are doing."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 State = Literal[
     "starting",
@@ -75,6 +75,14 @@ class NodeStatus:
     replicas: int
 
 
+class SiteCount(NamedTuple):
+    """The fields of the same names in SiteStatus."""
+
+    people: int | None = None
+    unseen: tuple[str, ...] = ()
+    people_today: int | None = None
+
+
 @dataclass(frozen=True)
 class SiteStatus:
     """`dataclasses.asdict` of this is the reply to /api/status."""
@@ -84,3 +92,9 @@ class SiteStatus:
     nodes: tuple[NodeStatus, ...] = ()
     problems: tuple[str, ...] = ()
     """What is wrong with the site as a whole: what is short, a broken edit, a full disk."""
+    people: int | None = None
+    """How many are in view, each counted once however many cameras see them. None if unknown."""
+    unseen: tuple[str, ...] = ()
+    """The cameras that cannot see. With any, `people` is a lower bound."""
+    people_today: int | None = None
+    """How many different people have made a visit since midnight."""

@@ -14,6 +14,7 @@ import structlog
 from passerby.config.events import Receiver
 from passerby.config.topology import Topology
 from passerby.errors import PasserbyError
+from passerby.messages.status import SiteCount
 from passerby.notify.camera_state import CameraState
 from passerby.notify.failures import Undelivered, from_error
 from passerby.notify.home_assistant import HomeAssistant
@@ -26,6 +27,8 @@ KEEPALIVE_S = 15
 TIMEOUT_S = 10.0
 LONGEST_RETRY_S = 5.0
 MAX_INCOMING = 10_000
+SITE = ""
+"""Stands for the whole site among the cameras' names, none of which is empty."""
 BAD_LOGIN = (4, 5, 134, 135)
 """The codes with which brokers refuse a login, in MQTT 3 and in MQTT 5."""
 
@@ -78,16 +81,22 @@ class Mqtt:
         """By camera: a snapshot that is yet to be published."""
         self._published: dict[str, dict[str, str]] = {}
         """By camera: what the broker has been sent over this connection."""
+        self._count = SiteCount()
         self._stale: set[str] = set()
         self._changed = asyncio.Event()
 
     def apply(self, topology: Topology) -> None:
         self._topology = topology
-        self.refresh({*self._published, *topology.cameras})
+        self.refresh({SITE, *self._published, *topology.cameras})
 
     def refresh(self, cameras: Iterable[str]) -> None:
         self._stale.update(cameras)
         self._changed.set()
+
+    def count(self, count: SiteCount) -> None:
+        if count != self._count:
+            self._count = count
+            self.refresh([SITE])
 
     def show(self, camera: str, picture: bytes) -> None:
         """Publishes a snapshot once only, since Home Assistant dates it by its arrival."""
@@ -192,6 +201,8 @@ class Mqtt:
             self._published[name] = after
 
     def _payloads(self, name: str) -> dict[str, str]:
+        if name == SITE:
+            return self._topics.site(self._count) if self._topology.reidentify else {}
         if not (camera := self._topology.cameras.get(name)):
             return {}
         state = self._topics.state(name, camera.zones, self._cameras[name])
@@ -232,7 +243,8 @@ class Mqtt:
         with suppress(ValueError, KeyError, TypeError):
             entity = json.loads(config)
             name, state = entity["device"]["name"], entity.get("state_topic", "")
-            if topic not in self._payloads(name):
+            current = self._payloads(name) | self._payloads(SITE)
+            if topic not in current:
                 await client.publish(topic, retain=True)
-                if state.startswith(f"{self._topics.root}/") and state not in self._payloads(name):
+                if state.startswith(f"{self._topics.root}/") and state not in current:
                     await client.publish(state, retain=True)

@@ -13,6 +13,7 @@ import structlog
 from passerby.config.events import Receiver
 from passerby.config.topology import Topology
 from passerby.messages.events import Event
+from passerby.messages.status import SiteCount
 from passerby.notify.camera_state import CameraState
 from passerby.notify.failures import problem
 from passerby.notify.outbox import Channel, Sender, wants
@@ -133,6 +134,12 @@ class Notifier:
         for route in self._routes.values():
             if route.mqtt:
                 route.mqtt.refresh([camera])
+
+    def count(self, count: SiteCount) -> None:
+        """Publishes the site's count, if it has changed."""
+        for route in self._routes.values():
+            if route.mqtt:
+                route.mqtt.count(count)
 
     def _show(self, camera: str, picture: bytes) -> None:
         for route in self._routes.values():

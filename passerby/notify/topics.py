@@ -7,10 +7,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from passerby.config.events import Receiver
+from passerby.messages.status import SiteCount
 from passerby.notify.camera_state import CameraState
 
 UNKNOWN = "None"
 """The payload that Home Assistant shows as unknown."""
+
+Entity = tuple[str, str, str, dict[str, Any]]
+"""Its component, topic and label, and any more of its configuration."""
 
 
 def slug(name: str) -> str:
@@ -60,7 +64,7 @@ class Topics:
             return {}
         base = self.camera(name)
         seeing = [{"topic": self.availability}, {"topic": f"{base}/availability"}]
-        entities: list[tuple[str, str, str, dict[str, Any]]] = [
+        entities: list[Entity] = [
             ("sensor", f"{base}/state", "State", {"entity_category": "diagnostic"}),
             ("image", self.snapshot(name), "Last person", {"content_type": "image/jpeg"}),
             ("switch", f"{base}/pause", "Pause", {"command_topic": f"{base}/pause/set"}),
@@ -71,6 +75,29 @@ class Topics:
             count = {"state_class": "measurement", "availability": seeing}
             entities.append(("binary_sensor", f"{topic}/occupancy", f"Occupancy{place}", occupancy))
             entities.append(("sensor", f"{topic}/count", f"People{place}", count))
+        return self._device(base, name, entities)
+
+    def site(self, count: SiteCount) -> dict[str, str]:
+        """Returns the topics of the whole site, and its Home Assistant device.
+
+        They have one level, and a camera's have more, so no camera's name can clash with them.
+        """
+        now, today, partial = (
+            f"{self.root}/{n}" for n in ("people", "people_today", "lower_bound")
+        )
+        entities: list[Entity] = [
+            ("sensor", now, "People on site", {"state_class": "measurement"}),
+            ("sensor", today, "People today", {"icon": "mdi:account-multiple"}),
+            ("binary_sensor", partial, "Count is a lower bound", {"device_class": "problem"}),
+        ]
+        device = self._device(self.root, self._site, entities) if self._receiver.discovery else {}
+        return device | {
+            now: UNKNOWN if count.people is None else str(count.people),
+            today: UNKNOWN if count.people_today is None else str(count.people_today),
+            partial: _on_off(bool(count.unseen)),
+        }
+
+    def _device(self, base: str, name: str, entities: list[Entity]) -> dict[str, str]:
         device = {"identifiers": [slug(base)], "name": name, "manufacturer": "Passerby"}
         return {
             self.announced.replace("+", component, 1).replace("+", slug(topic), 1): json.dumps(
@@ -80,7 +107,7 @@ class Topics:
                     "image_topic" if component == "image" else "state_topic": topic,
                     "device": device,
                     "origin": {"name": "Passerby"},
-                    "availability": seeing[:1],
+                    "availability": [{"topic": self.availability}],
                     "availability_mode": "all",
                     **more,
                 }

@@ -17,6 +17,7 @@ from passerby.messages.records import Layers, Person, Record
 from passerby.pipeline.layers import Scale, SecondOpinions, layers_of, scaled
 from passerby.segmentation.confidence import TYPICAL
 from passerby.tracking import doubt, steering, verdicts
+from passerby.tracking.appearance import appearance_of
 from passerby.tracking.standing import Standing
 from passerby.tracking.track import Track
 from passerby.tracking.tracker import Tracker
@@ -192,7 +193,9 @@ class Fuser:
         (box, score), last = found, standing.last
         track.reported |= score >= min_score
         opinions = dict(last.votes), last.segmentation, self._is_pending(track)
-        return Person(scaled(box, scale), score, track.id, *opinions, track.statue, last.fused)
+        is_followed = self.topology.reidentify and score >= min_score
+        facts = track.statue, last.fused, appearance_of(track) if is_followed else b""
+        return Person(scaled(box, scale), score, track.id, *opinions, *facts)
 
     def _fuse(self, frame: JoinedFrame) -> None:
         settings = self.topology.fusion

@@ -14,11 +14,14 @@ from passerby.messages.looks import Answer, Look
 from passerby.messages.mode import REPLAY
 from passerby.messages.records import Record
 from passerby.messages.reports import Feedback
+from passerby.messages.site import Learnt
 from passerby.messages.wire import pack, unpack
 from passerby.pipeline.dispatcher import Call, Dispatcher
 from passerby.pipeline.fuser import Fuser
 from passerby.pipeline.replay import ReplayPipeline
 from passerby.pipeline.replica import Replica, load_replica
+from passerby.site.replay import SiteReplay
+from passerby.storage.replays import salts
 from passerby.tracking.tuning import Tuning
 from passerby.video.frames import Frame
 from passerby.video.recording import Recording
@@ -35,7 +38,12 @@ def find_people(video: str | os.PathLike[str], **settings: Any) -> Iterator[Reco
     cameras = {name: {"source": os.fspath(video), **own}}
     topology = Topology.model_validate({"cameras": cameras, **settings})
     recording = Recording(topology.cameras[name])
-    for record in analyse(recording, name, topology):
+    records = analyse(recording, name, topology)
+    if topology.reidentify:
+        records = SiteReplay(topology, salts(topology.cameras).__getitem__, Learnt()).identify(
+            records
+        )
+    for record in records:
         yield record.above(topology.min_score(name))
     if recording.warning:
         warnings.warn(recording.warning, stacklevel=2)

@@ -17,6 +17,7 @@ from passerby.messages.records import Record
 from passerby.storage.backlog import Backlog
 from passerby.storage.folder import Folder
 from passerby.storage.heat import Heat, save_heat
+from passerby.storage.people import correct_people, save_learnt
 from passerby.storage.queries import EventLog
 from passerby.storage.replays import Replays
 from passerby.storage.retention import Sweeper
@@ -195,6 +196,7 @@ class Archive:
     async def _write_events(self) -> None:
         events, tracks = list(self.backlog.events.values()), self.tracks.due()
         seen_s, self.sightings = self.sightings, {}
+        changes, learnt = list(self.backlog.changes), self.backlog.learnt
 
         def write(store: Store) -> None:
             self._settle_in(store)
@@ -202,9 +204,13 @@ class Archive:
             store.add_events(events, self._listener.audience, self._replays.fingerprints)
             store.note_sightings(seen_s)
             store.set_last_tracks(tracks)
+            correct_people(store, changes)
+            if learnt:
+                save_learnt(store, learnt)
 
-        if events or tracks or seen_s:
+        if events or tracks or seen_s or changes or learnt:
             await self.writer.run(write)
+            self.backlog.remove_written(changes, learnt)
             self.tracks.stored(tracks)
         if events:
             self.backlog.remove(events)

@@ -15,7 +15,7 @@ Format = Literal["jsonl", "csv"]
 COLUMNS = (
     "id", "kind", "camera", "zone", "track", "start", "end", "duration_s", "zones", "direction",
     "score", "state", "reason", "pts_s", "starred", "snapshot", "clip",
-    "clip_start_s", "local_start", "local_end", "day", "time",
+    "clip_start_s", "local_start", "local_end", "day", "time", "person",
 )  # fmt: skip
 
 # Where the list separator is a semicolon or tab, a spreadsheet starts a new cell after one.

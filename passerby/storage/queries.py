@@ -40,6 +40,7 @@ def describe(row: sqlite3.Row | dict[str, Any], running: bool = True) -> Stored:
         "camera": row["camera"],
         "zone": zones[0] if zones else None,
         "track": row["track"],
+        "person": row["person"] if "person" in row.keys() else None,  # noqa: SIM118
         "start": iso_time(row["start_ms"] / 1000),
         "end": iso_time(row["seen_ms"] / 1000) if closed else None,
         "duration_s": (row["seen_ms"] - row["start_ms"]) / 1000,

@@ -17,6 +17,7 @@ _DERIVE = """
         SELECT zone.value, camera, kind, start_ms, seq, coalesce(direction, '')
         FROM events, json_each(json_insert(zones, '$[#]', '')) AS zone;
     UPDATE events SET starred = 1 WHERE seq IN (SELECT seq FROM starred);
+    DELETE FROM appearances WHERE seq NOT IN (SELECT seq FROM events);
     DELETE FROM outbox WHERE seq NOT IN (SELECT seq FROM events);
 """
 _COPIES = {
@@ -26,6 +27,8 @@ _COPIES = {
     ),
     "SELECT * FROM outbox": "INSERT OR IGNORE INTO outbox VALUES (?, ?, ?, ?)",
     "SELECT * FROM heat": "INSERT OR IGNORE INTO heat VALUES (?, ?, ?, ?, ?)",
+    "SELECT * FROM appearances": "INSERT OR IGNORE INTO appearances VALUES (?, ?, ?)",
+    "SELECT * FROM learnt": "INSERT OR IGNORE INTO learnt VALUES (?, ?)",
     "SELECT * FROM deleted": "INSERT OR IGNORE INTO deleted VALUES (?)",
 }
 

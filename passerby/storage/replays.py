@@ -1,6 +1,7 @@
 """Tells whether two runs of `passerby detect` are about the same video."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -42,3 +43,14 @@ def fingerprint(source: str) -> str:
         last.seek(max(files[-1].stat().st_size - SAMPLE_BYTES, 0))
         digest.update(last.read(SAMPLE_BYTES))
     return digest.hexdigest()[:16]
+
+
+def salts(cameras: Mapping[str, Camera]) -> dict[str, str]:
+    """Returns what each camera's person ids are made from: the same for the same video, unless
+    another of the cameras has it too."""
+    seen: Counter[str] = Counter()
+    found = {}
+    for name, camera in cameras.items():
+        seen[video := fingerprint(camera.source)] += 1
+        found[name] = f"{video}/{seen[video]}"
+    return found

@@ -98,6 +98,15 @@ MIGRATIONS = (
             AND (zone, quarter, camera) = (old.zone, old.start_ms / {QUARTER_MS}, old.camera);
     END;
     """,
+    """
+    ALTER TABLE events ADD COLUMN person INTEGER;
+    CREATE INDEX events_by_person ON events (person) WHERE person IS NOT NULL;
+    CREATE TABLE appearances (seq INTEGER PRIMARY KEY, camera TEXT NOT NULL, data BLOB NOT NULL);
+    CREATE TRIGGER appearance_removed AFTER DELETE ON events BEGIN
+        DELETE FROM appearances WHERE seq = old.seq;
+    END;
+    CREATE TABLE learnt (only INTEGER PRIMARY KEY CHECK (only = 1), data BLOB NOT NULL);
+    """,
 )
 """Script n takes a database from version n to n + 1. Never edit one that has been released."""
 
@@ -141,6 +150,7 @@ def open_for_writing(folder: Path, migrations: Sequence[str] = MIGRATIONS) -> sq
         db.row_factory = sqlite3.Row
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA secure_delete = ON")  # A deleted appearance is overwritten.
         for number, script in enumerate(migrations[version:], version + 1):
             db.executescript(
                 f"BEGIN; {script}; PRAGMA application_id = {APPLICATION_ID};"
@@ -155,13 +165,14 @@ def open_for_writing(folder: Path, migrations: Sequence[str] = MIGRATIONS) -> sq
 
 
 def open_for_reading(folder: Path) -> sqlite3.Connection:
-    """Works beside a running site. A folder with no database reads as an empty one."""
+    """Works beside a running site. A folder with no database reads as an empty one.
+
+    One of version 1 is read as it is: its events lack only `person`.
+    """
     version = stored_version(folder)
     if not version:
         db = sqlite3.connect(":memory:", check_same_thread=False)
         db.executescript(";".join(MIGRATIONS))
-    elif version < len(MIGRATIONS):
-        raise InputError(f"data_dir: {folder} is from an older Passerby. Run the site once first.")
     else:
         db = _read_only(folder, lasting=True)
         try:

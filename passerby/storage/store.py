@@ -238,6 +238,11 @@ class Store:
                 for z in new_zones
             ],
         )
+        if event.appearance:
+            self.db.execute(
+                "INSERT OR REPLACE INTO appearances VALUES (?, ?, ?)",
+                (seq, event.camera, event.appearance),
+            )
         for receiver in audience(event) - told:
             self.db.execute(
                 "INSERT OR IGNORE INTO outbox VALUES (?, ?, ?, 0)", (receiver, seq, time.time())
@@ -259,6 +264,7 @@ def as_row(event: Event) -> dict[str, Any]:
         "camera",
         "closed",
         "track",
+        "person",
         "score",
         "pts_s",
         "direction",

@@ -46,6 +46,9 @@ def test_three_replicas_give_the_boxes_of_one_process_whatever_is_in_the_folder(
     listing = [PASSERBY, "events", "site.yaml", "--format", "jsonl", "--kind", "visit"]
     visits = subprocess.check_output(listing, cwd=tmp_path).splitlines()
     assert {json.loads(visit)["camera"] for visit in visits} == set(SOURCES)
+    ids = {(r["camera"], p["track"], p["person"]) for r in records for p in r["people"]}
+    assert {(v["camera"], v["track"], v["person"]) for v in map(json.loads, visits)} <= ids
+    assert min(person for *_, person in ids) > 0
 
 
 def test_mot_output_covers_every_frame_and_the_annotated_video_plays(tmp_path):

@@ -11,10 +11,12 @@ from passerby.config.topology import Topology
 from passerby.control.configuration import Configuration
 from passerby.detections import Detections, as_boxes
 from passerby.hub.events import SiteEvents
+from passerby.hub.people import SitePeople
 from passerby.messages.mode import LIVE
 from passerby.messages.plan import Plan
 from passerby.messages.records import Layers, Patch, Record
 from passerby.messages.status import CameraStatus, NodeStatus, PoolStatus, SiteStatus
+from passerby.tasks import Notices
 from passerby.video.feed import Feed
 from passerby.video.live import LiveCamera
 from tests.dashboards.numbered import RECORD_SIZE, person_at_number
@@ -31,6 +33,7 @@ class SmallSite:
         self.topology = Topology.model_validate(settings)
         self.topology_path = None
         self.events = SiteEvents(self.topology, LIVE)
+        self.people = SitePeople(self.topology, Notices(), live=True)
         self.viewer = Viewer(self, TOKEN)
         self.url = ""
         self.watched = {}
@@ -47,6 +50,7 @@ class SmallSite:
     async def apply(self, change):
         def publish(plan):
             self.topology = plan.topology
+            self.people.take_up(self.topology)
 
         plan = Plan(self.topology, topology_path=self.topology_path)
         return await Configuration(plan, lambda _: asyncio.sleep(0), publish).apply(change)
@@ -59,7 +63,8 @@ class SmallSite:
             cameras[name] = CameraStatus(health.state, health.reason, people, 5, 0.4)
         pools = {name: PoolStatus(1, 0.2, "CPU", 1, 0.3) for name in self.topology.pools}
         node = NodeStatus("127.0.0.1", 2, len(cameras), len(pools))
-        return SiteStatus(cameras | self.overrides, pools, (node,))
+        cameras |= self.overrides
+        return SiteStatus(cameras, pools, (node,), (), *self.people.count(cameras))
 
     def metrics(self):
         return "".join(f'people{{camera="{name}"}} 1\n' for name in self.topology.cameras).encode()
@@ -70,6 +75,7 @@ class SmallSite:
     def edit(self, **sections):
         self.settings |= sections
         self.topology = Topology.model_validate(self.settings)
+        self.people.take_up(self.topology)
 
     def start_camera(self, name):
         self._tasks[name] = asyncio.create_task(self._play(name))

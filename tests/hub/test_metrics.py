@@ -14,6 +14,9 @@ STATUS = SiteStatus(
     {"door": CameraStatus("live", people=2, shed=7), AWKWARD_NAME: CameraStatus("offline")},
     {"builtin": PoolStatus(replicas=3, provider="cpu")},
     (NodeStatus("127.0.0.1", 2, 2, 3),),
+    people=2,
+    unseen=(AWKWARD_NAME,),
+    people_today=9,
 )
 
 
@@ -36,12 +39,14 @@ def test_counts_and_states_follow_the_status():
     samples = every_sample()
     assert values(samples, "camera_shed_frames_total") == {("door",): 7, (AWKWARD_NAME,): 0}
     assert values(samples, "pool_replicas") == {("builtin",): 3}
+    assert (values(samples, "site_people"), values(samples, "site_unseen")) == ({(): 2}, {(): 1})
     current = {labels for labels, value in values(samples, "camera_state").items() if value}
     assert current == {("door", "live"), (AWKWARD_NAME, "offline")}
 
 
 def test_an_unknown_count_is_absent_and_not_zero():
     assert values(every_sample(), "camera_people") == {("door",): 2}
+    assert not values(scrape(Metrics(), SiteStatus({}, {})), "site_people")
 
 
 def test_latency_is_a_histogram_until_its_camera_is_removed():

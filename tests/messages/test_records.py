@@ -4,7 +4,9 @@ from passerby.messages.records import Person, Record
 
 
 def test_a_record_is_one_line_in_the_documented_form():
-    person = Person((251.04, 220.5, 32.0, 88.0), 0.93, 17, {"builtin": 0.9104}, 0.88)
+    person = Person(
+        (251.04, 220.5, 32.0, 88.0), 0.93, 17, {"builtin": 0.9104}, 0.88, person=5, at=(1.234, 0.0)
+    )
     line = Record("do\nor", 412, 27.4667, 1798881304.12, 768, 576, (person,)).as_json()
 
     assert "\n" not in line
@@ -22,6 +24,8 @@ def test_a_record_is_one_line_in_the_documented_form():
                 "box": [251.0, 220.5, 32.0, 88.0],
                 "score": 0.93,
                 "track": 17,
+                "person": 5,
+                "at": [1.23, 0.0],
                 "votes": {"builtin": 0.91},
                 "segmentation": 0.88,
             }

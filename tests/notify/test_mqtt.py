@@ -85,7 +85,7 @@ def see(hub, pts_s, people, state="live"):
     if people is not None:
         seen = record(pts_s, *(person(0.2, track=track) for track in range(people)))
         hub.observe("door", [seen], {"porch": people})
-    hub.observe_status(SiteStatus({"door": CameraStatus(state, people=people)}, {}))
+    hub.observe_status(SiteStatus({"door": CameraStatus(state, people=people)}, {}, people=people))
 
 
 async def test_home_assistant_is_told_of_every_topic_and_each_has_a_state(folder, broker):
@@ -95,6 +95,7 @@ async def test_home_assistant_is_told_of_every_topic_and_each_has_a_state(folder
         see(hub, 0, 2)
         await hand_in(hub, [visit := event(), Media(visit.id, "snapshot", b"jpeg", 1)])
         await broker.shows(availability="online", door_snapshot="jpeg", door_zones_porch_count="2")
+        await broker.shows(people="2")
         entities = {e["name"]: e.get("state_topic") or e["image_topic"] for e in broker.entities()}
         assert {name: broker.latest[topic] for name, topic in entities.items()} == {
             "Occupancy": "ON",
@@ -105,8 +106,11 @@ async def test_home_assistant_is_told_of_every_topic_and_each_has_a_state(folder
             "State": "live",
             "Pause": "OFF",
             "Notify": "ON",
+            "People on site": "2",
+            "People today": "None",
+            "Count is a lower bound": "OFF",
         }
-        assert len({entity["unique_id"] for entity in broker.entities()}) == 8
+        assert len({entity["unique_id"] for entity in broker.entities()}) == 11
     await broker.shows(availability="offline")
 
 
@@ -138,7 +142,7 @@ async def test_after_either_side_restarts_the_present_is_published_and_not_the_p
 
         broker.heard.clear()
         await client.publish("homeassistant/status", "online")
-        await until(lambda: len(broker.entities()) == 8)
+        await until(lambda: len(broker.entities()) == 11)
         await broker.shows(door_count="2")
     async with events_of(folder, notify=broker.notify) as hub:
         await broker.shows(door_occupancy="None")
@@ -266,13 +270,14 @@ async def test_a_renamed_camera_leaves_no_entity_behind(folder, broker, restart)
     renamed = {"notify": broker.notify, "cameras": {"gate #1/+": "sim://empty"}}
     async with AsyncExitStack() as running:
         hub = await running.enter_async_context(events_of(folder, notify=broker.notify))
-        await until(lambda: len(broker.entities()) == 8)
+        await until(lambda: len(broker.entities()) == 11)
         if restart:
             await running.aclose()
             await running.enter_async_context(events_of(folder, **renamed))
         else:
             await hub.take_up(site(folder, **renamed))
-        await until(lambda: [e["device"]["name"] for e in broker.entities()] == ["gate #1/+"] * 6)
+        devices = ["gate #1/+"] * 6 + ["passerby"] * 3
+        await until(lambda: sorted(e["device"]["name"] for e in broker.entities()) == devices)
         await broker.shows(door_occupancy="")
 
 

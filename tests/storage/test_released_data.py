@@ -13,7 +13,8 @@ RELEASED = Path(__file__).with_name("format-1")
 
 async def test_a_released_data_folder_opens_whole_and_takes_new_events(folder):
     shutil.copytree(RELEASED, folder)
-    expected = json.loads(RELEASED.with_suffix(".json").read_text())
+    released = json.loads(RELEASED.with_suffix(".json").read_text())
+    expected = [each | {"person": None} for each in released]
     visit, dwell = (each["id"] for each in expected[:2])
     assert stored(folder) == expected
 
@@ -27,3 +28,15 @@ async def test_a_released_data_folder_opens_whole_and_takes_new_events(folder):
         assert len(await read(lambda log: log.db.execute("SELECT * FROM outbox").fetchall())) == 4
         await hand_in(hub, [event(60)])
     assert stored(folder)[:-1] == expected
+
+
+def test_it_is_read_without_being_changed_in_a_read_only_folder(folder):
+    shutil.copytree(RELEASED, folder)
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    for path in (*before, folder):
+        path.chmod(0o500)
+    assert [event["person"] for event in stored(folder)] == [None] * len(
+        json.loads(RELEASED.with_suffix(".json").read_text())
+    )
+    assert {path: path.read_bytes() for path in before} == before
+    folder.chmod(0o700)

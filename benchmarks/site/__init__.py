@@ -1,0 +1,1 @@
+"""The site tracker on real footage, and on simulated sites."""

@@ -1,0 +1,1 @@
+"""People across cameras, and the map."""
