@@ -3,6 +3,7 @@
 import { Clock } from "./clock.js";
 import { api, h, plural, setText, sleep } from "./dom.js";
 import { Wall } from "./live/wall.js";
+import { peopleNow } from "./map/count.js";
 import { SystemPanel } from "./system/panel.js";
 
 const POLL_MS = 1000;
@@ -13,10 +14,11 @@ const CAMERA_HASH = "#camera/";
 
 const byId = (id) => document.getElementById(id);
 /** What the views share. A view with unsaved work replaces `mayLeave`. */
-const page = { admin: false, cameras: {}, clock: new Clock(), mayLeave: () => true };
+const page = { admin: false, reidentify: false, cameras: {}, clock: new Clock(), mayLeave: () => true };
 const wall = new Wall(byId("live"), page, loadSite);
 const system = new SystemPanel(byId("system"));
 let historyView = null;
+let mapView = null;
 let view = null;
 let rights = null;
 let latest = { status: null, at: 0 };
@@ -26,6 +28,7 @@ async function loadSite() {
   const site = await api("api/site");
   const before = rights;
   page.admin = site.admin;
+  page.reidentify = site.reidentify;
   page.cameras = Object.fromEntries(site.cameras.map((camera) => [camera.name, camera]));
   page.clock.setZone(site.time_zone);
   rights = JSON.stringify([site.user, site.time_zone, Object.keys(page.cameras)]);
@@ -36,7 +39,7 @@ async function loadSite() {
 
 async function route() {
   const hash = location.hash;
-  view = ["history", "system"].find((name) => hash.startsWith(`#${name}`)) ?? "live";
+  view = ["map", "history", "system"].find((name) => hash.startsWith(`#${name}`)) ?? "live";
   for (const link of document.querySelectorAll("nav [data-view]")) {
     const current = link.dataset.view === view;
     link.ariaCurrent = current ? "page" : null;
@@ -44,6 +47,10 @@ async function route() {
   }
   wall.show(cameraIn(hash), Number(hash.match(/^#page\/(\d+)$/)?.[1] ?? 1));
   system.draw();
+  if (view === "map") {
+    mapView ??= import("./map/map.js").then(({ SiteMap }) => new SiteMap(byId("map"), page, loadSite));
+    mapView.catch(() => byId("map").replaceChildren(h("p", { class: "empty" }, "The map could not be loaded. Reload the page.")));
+  }
   if (view === "history") {
     historyView ??= import("./history/history.js").then(({ History }) => new History(byId("history"), page));
   }
@@ -67,6 +74,8 @@ function show() {
   const lost = !status && Date.now() - awaitedSince >= STALE_MS;
   wall.setStatus(status, lost);
   system.setStatus(status);
+  mapView?.then((map) => map.setStatus(status), () => {}); // `route` has said if it failed
+  setText(byId("count"), status && page.reidentify ? peopleNow(status) : "");
   setText(byId("summary"), status ? summarise(Object.values(status.cameras)) : "");
   const problems = lost ? ["Passerby is not answering. Reconnecting…"] : (status?.problems ?? []);
   if (byId("problems").textContent !== problems.join("")) {

@@ -5,7 +5,7 @@ const CHANGE_TIMEOUT_MS = 30_000; // a change may wait for an earlier one
 const NOTICE_MS = 5000;
 const SVG = "http://www.w3.org/2000/svg";
 const SVG_TAGS = new Set(
-  "svg g defs marker path line polyline polygon rect circle ellipse text title".split(" "),
+  "svg g defs marker path line polyline polygon rect circle ellipse text title image".split(" "),
 );
 
 /** An element. `on…` attributes are listeners; false, null and undefined are left out. */

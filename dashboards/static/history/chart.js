@@ -79,6 +79,8 @@ export class Chart {
     this.element.replaceChildren(
       h("header", {}, h("h3", {}, `Events by ${unit}`),
         among(totals.hours).map((name) => key(name, SERIES[name], total(totals.hours, name))),
+        among(totals.hours).some((name) => name === "in" || name === "out") &&
+          key("net", "In minus out", total(totals.hours, "in") - total(totals.hours, "out")),
         totals.earlier > 0 && key("earlier", "Began earlier", totals.earlier)),
       h("div", { class: "scale muted", "aria-hidden": "true" }, [top, top / 2, 0].map((value) => h("span", {}, value.toLocaleString()))),
       h("div", { class: chosen ? "bars narrowed" : "bars" }, bars.map(button)),

@@ -2,6 +2,7 @@
 
 import { api, h, plural, request, save, setText, tell } from "../dom.js";
 import { askToDelete } from "./deletion.js";
+import { PersonPanel } from "./person.js";
 import { lasted, snapshotOf, title } from "./words.js";
 
 const CLIP_WAIT_MS = 120000; // a clip may share the file of a longer event that is still going on
@@ -15,11 +16,13 @@ export class EventPlayer {
   #words = h("div", { class: "words" });
   #actions = h("div", { class: "actions" });
   #problem = h("p", { class: "problem", role: "alert" });
+  #person;
   #drawn = {};
 
   /** `list` can `open` an event or null, `find` one and its neighbours, and is told when one has `changed`. */
   constructor(page, list) {
     [this.#page, this.#list] = [page, list];
+    this.#person = new PersonPanel(page, list.open);
     this.element = h("dialog", {
       class: "event-player",
       "aria-label": "Event",
@@ -28,7 +31,7 @@ export class EventPlayer {
       onkeydown: ({ key, target }) => target.tagName !== "VIDEO" && this.#step({ ArrowLeft: "newer", ArrowRight: "older" }[key]),
     },
     h("header", {}, this.#words, h("button", { class: "quiet", "aria-label": "Close", onclick: () => list.open(null) }, "✕")),
-    this.#screen, this.#problem, this.#actions);
+    this.#screen, this.#problem, this.#actions, this.#person.element);
   }
 
   /** Opens on the event with that id, or with null closes. */
@@ -59,6 +62,7 @@ export class EventPlayer {
   #draw(event) {
     if (event && !this.#event) setText(this.#problem, "");
     this.#event = event;
+    this.#person.show(event);
     const { newer, older } = event ? this.#list.find(event.id) : {};
     // Each part is made again only if it would differ, so that a clip plays on and focus stays.
     const part = (name, element, state, make) => {

@@ -103,7 +103,7 @@ export class Timeline {
   }
 }
 
-class Card {
+export class Card {
   #event;
   #shown = "";
   #image = h("img", { alt: "", loading: "lazy" });
