@@ -12,7 +12,7 @@ from passerby.config.section import resolve
 Kind = Literal["network", "webcam", "simulated", "file"]
 
 NETWORK_SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps")
-SCENES = ("plaza", "lobby", "street", "empty")
+SCENES = ("plaza", "lobby", "street", "empty", "court-south", "court-east", "court-west", "hall")
 
 _PRIVATE_ENDINGS = (".local", ".lan", ".home", ".home.arpa", ".internal", ".localhost")
 _PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443, "rtmp": 1935, "rtmps": 443}

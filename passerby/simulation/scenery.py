@@ -9,6 +9,10 @@ from passerby.simulation.figures import Colour
 WIDTH, HEIGHT = 768, 432
 HORIZON_Y = -40
 """Above the picture, as the cameras look down."""
+CAMERA_HEIGHT = 3.1
+"""In body heights. With the horizon, it sets how tall someone looks at each place."""
+FOCAL_PX = 800
+_COURT_TILE = 0.45  # body heights
 _WALL_Y = 168
 """Where the ground meets the buildings."""
 
@@ -58,6 +62,25 @@ def street() -> Image:
     return _finish(image)
 
 
+def court(facade: int, heading: float, distance: float) -> Image:
+    """Draws one paved court, from a camera that looks at its middle. The heading is in radians,
+    and the distance in body heights."""
+    y, x = np.ogrid[: HEIGHT * 2, : WIDTH * 2]
+    tall_px = (y / 2 - HORIZON_Y) / CAMERA_HEIGHT
+    at = ((x - WIDTH) / 2 + 1j * FOCAL_PX) / tall_px - 1j * distance
+    at = at * np.exp(1j * heading) / _COURT_TILE
+    ground = np.full((*at.shape, 3), (168, 180, 190), np.float32)
+    ground[(np.abs(at) > 3.1) & (np.abs(at) < 3.7)] = (128, 146, 184)
+    ground[(np.abs(at.real) < 1) & (at.imag < 0) & (np.abs(at) > 3.7)] = (186, 202, 208)
+    ground[(at.real % 1 < 0.04) | (at.imag % 1 < 0.04)] *= 0.86
+    image = cv2.resize(ground, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA).astype(np.uint8)
+    walls = np.roll([(150, 182, 212), (196, 208, 216), (112, 134, 186), (158, 198, 216)], facade, 0)
+    _facade(image, 0, 400, walls[0].tolist(), windows=5)
+    _facade(image, 400, WIDTH, walls[1].tolist(), windows=4, shop=(88, 110, 46 + 50 * facade))
+    _hedge(image, 40 + 230 * facade, _WALL_Y + 14, 140)
+    return _finish(image)
+
+
 def label(image: Image, text: str) -> None:
     font, scale = cv2.FONT_HERSHEY_SIMPLEX, 0.45
     (width, _), _ = cv2.getTextSize(text, font, scale, 1)
@@ -70,7 +93,7 @@ def _ground(colour: Colour, tile_px: int, joint: float) -> Image:
     """Draws square tiles in perspective, which are `tile_px` wide at the picture's bottom."""
     y, x = np.ogrid[: HEIGHT * 2, : WIDTH * 2]
     distance = (HEIGHT - HORIZON_Y) / (y / 2 - HORIZON_Y)
-    across, away = (x - WIDTH) / 2 * distance / tile_px, distance * 800 / tile_px
+    across, away = (x - WIDTH) / 2 * distance / tile_px, distance * FOCAL_PX / tile_px
     tints = np.random.default_rng(1).uniform(0.95, 1.04, (32, 32))
     light = tints[np.floor(across).astype(int) % 32, away.astype(int) % 32]
     light[(across % 1 < 0.035) | (away % 1 < 0.06)] *= joint

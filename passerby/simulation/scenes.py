@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import cv2
@@ -11,11 +12,11 @@ import numpy as np
 from passerby.detections import Boxes, Image, areas, as_boxes, clip
 from passerby.simulation import scenery
 from passerby.simulation.figures import POSES, STRIDE, Outfit, Sprite, sprite
-from passerby.simulation.scenery import HEIGHT, HORIZON_Y, WIDTH
+from passerby.simulation.scenery import CAMERA_HEIGHT, FOCAL_PX, HEIGHT, HORIZON_Y, WIDTH
 
 LOOP_S = 24
-_CAMERA_HEIGHT = 3.1
-"""In body heights. With the horizon, it sets how tall someone looks at each place."""
+_COURT_DISTANCE = 8.0
+"""From each of the court's cameras to its middle, in body heights."""
 _FORESHORTENING = 2.5
 """A step towards the camera is this many times shorter in the picture than one across it."""
 _HEADINGS = (15, 50, 90, 130, 165, -140, -90, -40)
@@ -88,7 +89,7 @@ class Scene:
 
 
 def _height_at(y: float) -> float:
-    return (y - HORIZON_Y) / _CAMERA_HEIGHT
+    return (y - HORIZON_Y) / CAMERA_HEIGHT
 
 
 def _overlay(image: Image, pixels: Image, x: int, y: int, width: int, height: int) -> None:
@@ -113,7 +114,46 @@ _OCHRE = Outfit((48, 146, 204), (104, 72, 50), skin=(60, 84, 124), hair=(20, 20,
 _CHARCOAL = Outfit((58, 54, 54), (116, 84, 60), shoes=(214, 214, 214))
 _BLUE = Outfit((178, 122, 62), (46, 44, 48), skin=(112, 150, 196))
 
+_COURT_WALKS = (
+    (_RED, 0, ((0, -2.2, 0.2), (3.5, -0.2, 1.9), (7, 2.2, 0.9), (8.5, 2.2, 0.9), (12, 0.9, -1.3),
+               (15, 0.9, 0.9), (16.5, 0.9, 0.9), (20.5, -1.4, -1.3), (24, -2.2, 0.2))),
+    (_BLUE, 1.5, ((0, 0.4, -4.8), (4, 1.6, -1.2), (7.5, -0.7, -0.2), (8.5, -0.7, -0.2),
+                  (10.5, -1.6, -1.6), (14, -0.5, -4.8))),
+    (_OCHRE, 13, ((0, -0.5, -4.8), (4.5, -0.2, -0.9), (7.5, -1.5, 1.3), (10, -0.3, -0.3),
+                  (14.5, 0.5, -4.8))),
+)  # fmt: skip
+"""Each outfit, lead and route: seconds, and body heights east and north of the court's middle.
+Those who leave by the south path go through the hall."""
+
+
+def _court(facade: int, degrees: float) -> Scene:
+    """Returns the court as a camera sees it that faces so many degrees left of north."""
+    heading, walkers = math.radians(degrees), []
+    for outfit, lead_s, route in _COURT_WALKS:
+        times_s, east, north = np.array(route).T
+        moments_s = np.arange(0, times_s[-1] + 0.01, 0.25)
+        at = np.interp(moments_s, times_s, east + 1j * north) * np.exp(-1j * heading)
+        tall_px = FOCAL_PX / (at.imag + _COURT_DISTANCE)
+        seen = moments_s, WIDTH / 2 + at.real * tall_px, HORIZON_Y + CAMERA_HEIGHT * tall_px
+        walkers.append(Walker(outfit, tuple(map(tuple, np.transpose(seen).tolist())), lead_s))
+    return Scene(partial(scenery.court, facade, heading, _COURT_DISTANCE), tuple(walkers))
+
+
 SCENES = {
+    "court-south": _court(0, 0),
+    "court-east": _court(1, 75),
+    "court-west": _court(2, -75),
+    "hall": Scene(
+        scenery.lobby,
+        (
+            Walker(_BLUE, ((0, 820, 340), (3.5, 560, 330), (4, 560, 330), (7.5, 820, 380)), 10.5),
+            Walker(_OCHRE, ((0, 820, 320), (3.5, 520, 340), (7, 820, 370)), lead_s=22),
+            Walker(
+                _GREEN,
+                ((0, 130, 250), (4, 300, 330), (14, 300, 330), (18, 130, 250), (24, 130, 250)),
+            ),
+        ),
+    ),
     "plaza": Scene(
         scenery.plaza,
         (

@@ -44,16 +44,23 @@ def demo_on_a_terminal(folder):
 async def test_the_demos_link_shows_moving_video_with_boxes_on_the_figures(visit, tmp_path):
     with demo_on_a_terminal(tmp_path) as link:
         page = await visit(link)
-        await page.get_by_text("3 of 3 cameras live").wait_for()
+        await page.get_by_text("4 of 4 cameras live").wait_for()
         await page.locator(".people.some").nth(2).wait_for()
-        assert await page.locator("video").count() == 3
-        assert await page.get_by_text("Simulated").filter(visible=True).count() == 3
+        assert await page.locator("video").count() == 4
+        assert await page.get_by_text("Simulated").filter(visible=True).count() == 4
         await page.evaluate("spy.pictures = true")
-        names = "plaza", "lobby", "street"
-        seen = await asyncio.gather(*(painted(page, name, 90) for name in names))
+        scenes = {
+            "south": "court-south",
+            "east": "court-east",
+            "west": "court-west",
+            "hall": "hall",
+        }
+        seen = await asyncio.gather(*(painted(page, name, 90) for name in scenes))
+        await page.get_by_role("link", name="Map").click()
+        await page.locator(".floor-plan .dot").first.wait_for()
         await page.close()
 
-    for name, frames in zip(names, seen, strict=True):
+    for name, frames in zip(scenes.values(), seen, strict=True):
         numbers = frame_numbers(f"sim://{name}", frames)
         assert len(set(numbers)) > 45, f"{name} is not moving"
         on_a_figure, figures = [], 0

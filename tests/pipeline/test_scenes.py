@@ -177,7 +177,7 @@ def test_tracking_carries_on_when_the_picture_changes_size():
     assert holds(last, np.array(walker.figure(last.pts_s).box) / 2)
 
 
-@pytest.mark.parametrize("name", ["plaza", "lobby", "street"])
+@pytest.mark.parametrize("name", ["plaza", "lobby", "street", "hall"])
 def test_the_demos_figures_are_found(name):
     source = f"sim://{name}"
     found = [
