@@ -27,8 +27,10 @@ def busy(footage: Path, folder: Path, count: int) -> list[Stretch]:
         keys = [n for n, packet in enumerate(source.demux(video=0)) if packet.is_keyframe]
     starts = [keys[n * len(keys) // (2 * count)] for n in range(count)]
     return [
-        Stretch(cut(clip / "video.mp4", folder / f"busy-{n}.mp4", start), start, clip / "gt.txt")
-        for n, start in enumerate(starts)
+        Stretch(
+            cut(clip / "video.mp4", folder / f"busy-{start}.mp4", start), start, clip / "gt.txt"
+        )
+        for start in starts
     ]
 
 

@@ -12,7 +12,15 @@ from passerby.pipeline.camera import CameraPipeline
 from passerby.pipeline.dispatcher import Call, Dispatcher
 from passerby.pipeline.look_planner import LookPlanner
 from passerby.pipeline.open_batches import OpenBatches
-from passerby.pipeline.pacing import MIN_WAIT_SHARE, BatchInterval, Heartbeat, RateLimiter, Recovery
+from passerby.pipeline.pacing import (
+    MIN_WAIT_SHARE,
+    START_FRAMES,
+    START_WAIT_S,
+    BatchInterval,
+    Heartbeat,
+    RateLimiter,
+    Recovery,
+)
 from passerby.video.feed import Feeds, PacketSink
 from passerby.video.frames import Frame
 from passerby.video.live import LiveCamera
@@ -140,7 +148,8 @@ class LivePipeline(CameraPipeline):
 
     def _remaining_s(self, frame: Frame) -> float:
         latency_s = self.assignment.latency_s
-        return max(latency_s - self._source.age_s(frame), MIN_WAIT_SHARE * latency_s)
+        least_s = START_WAIT_S if self._frames <= START_FRAMES else 0
+        return max(latency_s - self._source.age_s(frame), MIN_WAIT_SHARE * latency_s, least_s)
 
     def _take_update(self, now_s: float) -> CameraUpdate:
         batch, held_s = self._batches.take(now_s)

@@ -14,6 +14,9 @@ MAX_INTERVAL_S = 1.0  # viewers and health need the camera this often, whatever 
 SAFETY = 1.5  # times what the pools lately took
 GAIN = 0.3  # of each batch on that. One slow answer changes little, since short batches cost CPU
 MIN_WAIT_SHARE = 0.5  # of `latency_s`: a frame that is late already still waits for its answers
+START_FRAMES, START_WAIT_S = 15, 4.0
+"""A camera's first frames wait longer. Their looks cost ten usual ones, and come while other
+cameras start. A late one would leave the camera blind until its next recovery."""
 HEARTBEAT_S = 2.0
 EMPTY_EVERY_S = 0.7  # between batches that show nobody and need no look, while something stirs
 FIRST_RECOVERY_S, RECOVERY_S = 1.0, 20.0  # between whole-frame looks that follow unanswered ones

@@ -132,6 +132,14 @@ def test_a_still_scene_sends_only_a_heartbeat_and_an_edit_does_not_wait_for_one(
     assert site.last.version == 1
 
 
+def test_a_camera_waits_longer_for_its_first_looks_than_for_later_ones():
+    site = Site()
+    first = site.run(2.5, stopped=True) + site.run(10, stopped=False)
+    assert first[0].frame == 0
+    assert not any(record.unknown for record in first)
+    assert site.run(2.5, stopped=True)[-1].unknown
+
+
 def test_a_still_scene_is_known_again_soon_after_the_detectors_have_twice_been_stopped():
     site = Site()
     site.run(10)
