@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from passerby.errors import InputError
@@ -98,7 +98,8 @@ MIGRATIONS = (
             AND (zone, quarter, camera) = (old.zone, old.start_ms / {QUARTER_MS}, old.camera);
     END;
     """,
-    """
+    f"""
+    CREATE INDEX events_long ON events (seen_ms, start_ms) WHERE seen_ms - start_ms > {QUARTER_MS};
     ALTER TABLE events ADD COLUMN person INTEGER;
     CREATE INDEX events_by_person ON events (person) WHERE person IS NOT NULL;
     CREATE TABLE appearances (seq INTEGER PRIMARY KEY, camera TEXT NOT NULL, data BLOB NOT NULL);
@@ -109,10 +110,6 @@ MIGRATIONS = (
     """,
 )
 """Script n takes a database from version n to n + 1. Never edit one that has been released."""
-
-INDEXES = f"""CREATE INDEX IF NOT EXISTS events_long ON events (seen_ms, start_ms)
-    WHERE seen_ms - start_ms > {QUARTER_MS}"""
-"""These only make searches quicker, so a database needs no new version for them."""
 
 
 def stored_version(folder: Path, known: int = len(MIGRATIONS)) -> int:
@@ -156,8 +153,6 @@ def open_for_writing(folder: Path, migrations: Sequence[str] = MIGRATIONS) -> sq
                 f"BEGIN; {script}; PRAGMA application_id = {APPLICATION_ID};"
                 f"PRAGMA user_version = {number}; COMMIT"
             )
-        with suppress(sqlite3.OperationalError):  # A full disk has no room for them.
-            db.executescript(INDEXES)
     except sqlite3.Error:
         db.close()
         raise

@@ -2,7 +2,9 @@
 
 import math
 
-from passerby.detections import share_inside
+import numpy as np
+
+from passerby.detections import areas, as_boxes, intersections
 from passerby.tracking.track import State, Track
 
 NEAR_LENS = 0.35  # of the picture: someone this large changes all of it by moving
@@ -30,10 +32,13 @@ def note_change(track: Track, own: float, around: float, size: Size, *, relit: b
     track.changed = max(track.changed, changed)
 
 
-def share_hidden(track: Track, known: list[Track], now_s: float) -> float:
-    """Returns how much of an unseen person's place is taken by people who were seen."""
-    box = track.expected_box(now_s)
-    return sum(share_inside(box, each.box) for each in known)
+def shares_hidden(unseen: list[Track], known: list[Track], now_s: float) -> dict[Track, float]:
+    """Returns how much of each unseen person's place is taken by people who were seen."""
+    if not (unseen and known):
+        return dict.fromkeys(unseen, 0.0)
+    places = as_boxes([track.expected_box(now_s) for track in unseen])
+    taken = intersections(places, as_boxes([track.box for track in known])).sum(axis=1)
+    return dict(zip(unseen, (taken / np.maximum(areas(places), 1e-6)).tolist(), strict=True))
 
 
 def is_sought(track: Track, hidden: float, now_s: float) -> bool:

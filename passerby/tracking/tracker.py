@@ -87,7 +87,8 @@ class Tracker:
         """Deals with the tracks that this frame's look, of those crops, did not find."""
         now_s, known = self.now_s, [track for track in seen if track.confirmed]
         elapsed_s, self._missed_s = now_s - self._missed_s, now_s
-        unseen = {t: absence.share_hidden(t, known, now_s) for t in self.tracks if t not in seen}
+        found = set(seen)
+        unseen = absence.shares_hidden([t for t in self.tracks if t not in found], known, now_s)
         if self._shapes is not None and self.memory_s:
             self._follow_bodies(seen, unseen, self._shapes)
         if unseen:

@@ -7,7 +7,7 @@ import numpy as np
 from passerby.config.topology import Topology
 from passerby.detections import Detections, as_boxes
 from passerby.messages.looks import Answer, Batch, Crop, FrameInfo, Question, View
-from passerby.messages.records import Patch
+from passerby.messages.records import FEATURES, Patch
 from passerby.pipeline.fuser import Fuser
 
 SIZE = (640, 480)
@@ -37,7 +37,7 @@ def verifier_says(vote, looks=0):
     """Things with different `looks` have nothing in common."""
 
     def answer(doubt):
-        appearance = np.eye(8, dtype=np.float16)[[looks]]
+        appearance = np.eye(8, FEATURES, dtype=np.float16)[[looks]]
         return replace(view(doubt.pts_s, [(doubt.box, vote)]), appearances=appearance)
 
     return answer
