@@ -102,10 +102,10 @@ class Writer:
         if not self.store or self._damaged:
             self._close()
             self.folder.lock()
-            if self._damaged:
-                self._tell(repair(self.folder))
-                self._damaged = False
+            repaired, self._damaged = self._damaged and repair(self.folder), False
             self.store = Store(self.folder, self._started_s)
+            if repaired:  # Only now can whoever hears of it read the store.
+                self._tell(repaired)
         return self.store
 
     def _tell(self, notice: str) -> None:

@@ -31,7 +31,7 @@ def own_network():
     """Moves this thread, and what it starts, into a network with no route out.
 
     Yields False, having done nothing, where that is not allowed. Chromium gathers no ICE candidate
-    on loopback alone, hence the veth pair.
+    on loopback alone, hence the veth pair. An IPv6 address that came later would abort its requests.
     """
     libc = ctypes.CDLL(None)
     if sys.platform != "linux" or not shutil.which("ip"):
@@ -44,6 +44,8 @@ def own_network():
         try:
             commands = f"""link set lo up
                 link add near type veth peer name far
+                link set near addrgenmode none
+                link set far addrgenmode none
                 address add {OWN_ADDRESS}/24 dev near
                 link set near up
                 link set far up

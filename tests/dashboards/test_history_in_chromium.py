@@ -54,7 +54,9 @@ async def test_the_timeline_follows_filters_the_chart_and_new_events(site, visit
     await hand_in(site.events, [crossing, *(ago(10 + second) for second in range(70))])
     page = await visit(f"{site.link}#history")
     thumbs = page.locator(".thumb")
-    await expect(page.locator(".counts .key")).to_have_text(["Visits 70", "Out 1"])
+    await expect(page.locator(".counts .key")).to_have_text(
+        ["Visits 70", "Out 1", "In minus out -1"]
+    )
     await thumbs.nth(59).scroll_into_view_if_needed()
     await expect(thumbs).to_have_count(71)
     await page.locator(".bars button:enabled").first.click()
@@ -139,9 +141,10 @@ async def test_editors_work_on_a_paused_camera_and_lose_nothing(site, visit, tmp
     await second.get_by_role("button", name="Save").click()
     await expect(second.locator(".places .problem")).to_contain_text("Someone else has added")
 
-    async with second.expect_event("dialog") as asked:
-        await second.get_by_role("link", name="System").click()
-    await (await asked.value).dismiss()
+    asked = []
+    second.on("dialog", lambda question: asked.append(question.message) or question.dismiss())
+    await second.get_by_role("link", name="System").click()
+    await until(lambda: asked)
     await second.get_by_label("Name").fill("other")
     await second.get_by_role("button", name="Save").click()
     await expect(second.locator("#notice")).to_have_text("Saved.")
