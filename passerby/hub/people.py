@@ -2,6 +2,7 @@
 once, and the tracker's corrections follow."""
 
 import asyncio
+import os
 import secrets
 import time
 from collections import deque
@@ -70,6 +71,8 @@ class SitePeople:
             "`floor` points again. All cameras' points must be measured from the same corner."
             for one, other in self._disagreeing
         ]
+        if (plan := self._topology.map) and not os.access(plan.image, os.R_OK):
+            problems.append(f"map.image: {plan.image} cannot be read. Check its path and owner.")
         if self._failure:
             problems.append(
                 f"{self._failure}, so people are not followed across cameras, and {self._dropped} "

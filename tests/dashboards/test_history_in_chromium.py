@@ -54,9 +54,8 @@ async def test_the_timeline_follows_filters_the_chart_and_new_events(site, visit
     await hand_in(site.events, [crossing, *(ago(10 + second) for second in range(70))])
     page = await visit(f"{site.link}#history")
     thumbs = page.locator(".thumb")
-    await expect(page.locator(".counts .key")).to_have_text(
-        ["Visits 70", "Out 1", "In minus out -1"]
-    )
+    await expect(page.locator(".counts .key")).to_have_text(["Visits 70", "Out 1"])
+    await expect(page.locator(".counts .net")).to_have_text("In minus out -1")
     await thumbs.nth(59).scroll_into_view_if_needed()
     await expect(thumbs).to_have_count(71)
     await page.locator(".bars button:enabled").first.click()

@@ -112,3 +112,8 @@ async def test_one_key_turns_it_all_off(folder):
         await hand_in(events, [visit])
         assert (person.person, person.at, people.stamp(visit)) == (None, None, visit)
         assert (tracker.calls, people.count(SEEING).people) == (0, None)
+
+
+async def test_a_missing_plan_is_named(folder):
+    async with following(folder, map={"image": folder / "plan.png", "width_m": 9}) as (people, *_):
+        assert "plan.png cannot be read" in people.problems[0]

@@ -25,7 +25,7 @@ export class Chart {
   /** Clears what answers another question. */
   reset(whole) {
     if (`${whole}` !== this.#whole) this.element.replaceChildren();
-    else this.element.querySelectorAll(".key").forEach((key) => key.remove());
+    else this.element.querySelectorAll(".key, .net").forEach((key) => key.remove());
     [this.#whole, this.#asked, this.#drawn] = [`${whole}`, null, ""];
   }
 
@@ -80,7 +80,7 @@ export class Chart {
       h("header", {}, h("h3", {}, `Events by ${unit}`),
         among(totals.hours).map((name) => key(name, SERIES[name], total(totals.hours, name))),
         among(totals.hours).some((name) => name === "in" || name === "out") &&
-          key("net", "In minus out", total(totals.hours, "in") - total(totals.hours, "out")),
+          h("span", { class: "net" }, "In minus out ", h("b", {}, (total(totals.hours, "in") - total(totals.hours, "out")).toLocaleString())),
         totals.earlier > 0 && key("earlier", "Began earlier", totals.earlier)),
       h("div", { class: "scale muted", "aria-hidden": "true" }, [top, top / 2, 0].map((value) => h("span", {}, value.toLocaleString()))),
       h("div", { class: chosen ? "bars narrowed" : "bars" }, bars.map(button)),
