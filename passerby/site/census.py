@@ -6,7 +6,7 @@ from collections.abc import Collection
 from passerby.messages.records import Record
 from passerby.messages.site import Point
 from passerby.site.layout import Layout
-from passerby.site.roster import Roster, standing
+from passerby.site.roster import Roster, feet_in
 
 SETTLING_S = 2.0  # within which the tracker has found out whether another camera has a newcomer
 
@@ -21,7 +21,8 @@ class Census:
         before, self._latest[record.camera] = self._latest.get(record.camera), record
         for person in record.people:
             entry = self._roster.get(record.camera, person.track)
-            entry.appearance = person.appearance or entry.appearance
+            if person.appearance and (not entry.appearance or feet_in(person, record).are_seen):
+                entry.appearance = person.appearance
             entry.shown_s = record.pts_s if entry.shown_s is None else entry.shown_s
         return bool(record.people or (before and before.people))
 
@@ -44,7 +45,7 @@ class Census:
             is_apart = len(records) == 1 or not layout.may_overlap(record.camera)
             for person in record.people:
                 entry = self._roster.get(record.camera, person.track)
-                found[entry.person][record.camera] = standing(person, record)
+                found[entry.person][record.camera] = feet_in(person, record)[:2]
                 if is_apart or abs(record.pts_s - (entry.shown_s or 0)) >= SETTLING_S:
                     settled.add(entry.person)
         return {person: at for person, at in found.items() if person in settled or len(at) > 1}

@@ -21,11 +21,16 @@ def as_array(appearances: bytes, count: int = 1) -> Floats:
 
 def likeness(one: Floats, others: Floats) -> Floats:
     """Returns at most 1 for each row. Different people seldom reach 0.4."""
-    cosines = np.einsum("...i,...i->...", others[..., :FEATURES], one[..., :FEATURES])
+    cosines: Floats = np.einsum("...i,...i->...", others[..., :FEATURES], one[..., :FEATURES])
+    return cosines - colour_difference(one, others)
+
+
+def colour_difference(one: Floats, others: Floats) -> Floats:
+    """Returns what the colours take from the likeness. Different people's median is about 0.7."""
     unlike = others[..., FEATURES:] - one[..., FEATURES:]
     shade = np.einsum("...i,...i->...", unlike, unlike) / unlike.shape[-1]
     tint = np.einsum("...ij->...j", unlike.reshape(*unlike.shape[:-1], -1, 3))
     tint *= 3 / unlike.shape[-1]
     pattern = np.maximum(shade - np.einsum("...i,...i->...", tint, tint) / 3, 0)
-    alike: Floats = cosines - _SHADE_COST * np.sqrt(shade) - _PATTERN_COST * np.sqrt(pattern)
-    return alike
+    difference: Floats = _SHADE_COST * np.sqrt(shade) + _PATTERN_COST * np.sqrt(pattern)
+    return difference

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from passerby.messages.site import Change
-from passerby.site.likeness import as_array, likeness
+from passerby.site.likeness import as_array, colour_difference, likeness
 from passerby.site.link import Evidence
 from passerby.site.trails import Trail
 
@@ -12,6 +12,7 @@ JOIN, LEAVE = 1.5, -2.0  # sums of evidence, to which a moment adds about 1
 MOST, LEAST = 3.0, -3.0  # bound the sum, so that two tracks that swap their people soon part
 PARTING_S = 2.0  # about how long it takes for that to show
 TOGETHER_S = 1.0  # tracks that one camera has shown together for longer are different people
+OTHER_CLOTHES = 0.7  # the difference of colours that one camera all but never shows in one person
 
 
 class People:
@@ -77,6 +78,14 @@ class People:
         together_s = min(one.last_s, other.last_s) - max(one.since_s, other.since_s)
         return together_s > TOGETHER_S or (self._is_present(one) and self._is_present(other))
 
+    def _is_unlike(self, trail: Trail, person: int) -> bool:
+        """Whether the trail's camera has seen that person, and always in quite other colours."""
+        own = [t for t in self._trails[person] if t.camera == trail.camera and t.appearances]
+        if not own or len(trail.appearances) < 2:
+            return False
+        rows = as_array(b"".join(t.appearances[-1] for t in (trail, *own)), len(own) + 1)
+        return bool(colour_difference(rows[0], rows[1:]).min() > OTHER_CLOTHES)
+
     def _support(self, trail: Trail, person: int) -> float:
         scores = self._scores[trail]
         return sum(scores.get(other, 0) for other in self.present(person))
@@ -84,13 +93,15 @@ class People:
     def _join(self, one: Trail, other: Trail) -> None:
         """Where the two people cannot be one, a track has passed from one of them to the other."""
         agreement = sum(self._support(trail, other.person) for trail in self.present(one.person))
-        if agreement >= JOIN and self.can_merge(one.person, other.person):
+        is_unlike = self._is_unlike(one, other.person) or self._is_unlike(other, one.person)
+        if agreement >= JOIN and not is_unlike and self.can_merge(one.person, other.person):
             self.merge(one.person, other.person)
             return
         for trail, host in sorted([(one, other), (other, one)], key=lambda p: -p[0].since_s):
             has_room = all(each.camera != trail.camera for each in self.present(host.person))
             ties = (self._scores[trail].get(each, 0) for each in self.present(trail.person))
-            if has_room and self._support(trail, host.person) >= JOIN + max(ties, default=0):
+            is_drawn = self._support(trail, host.person) >= JOIN + max(ties, default=0)
+            if has_room and is_drawn and not self._is_unlike(trail, host.person):
                 self._move(trail, host.person, trail.last_s - PARTING_S)
                 return
 

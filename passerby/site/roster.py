@@ -7,7 +7,7 @@ from passerby.config.topology import Topology
 from passerby.detections import Box
 from passerby.messages.records import Person, Record
 from passerby.messages.site import Change, Learnt, Sighting, SiteFrame, SiteSetup
-from passerby.site.feet import feet_of
+from passerby.site.feet import Feet, feet_of
 from passerby.site.homography import project
 from passerby.site.ids import person_id
 from passerby.site.layout import Layout
@@ -45,7 +45,7 @@ class Roster:
         """Returns the record with each person's id, and their place in metres if that is known."""
         to_metres, people = layout.metres.get(record.camera), []
         for person in record.people:
-            at = project(to_metres, *standing(person, record)) if to_metres else None
+            at = project(to_metres, *feet_in(person, record)[:2]) if to_metres else None
             entry = self.get(record.camera, person.track)
             people.append(replace(person, person=entry.person, at=at))
         return replace(record, people=tuple(people)) if people else record
@@ -64,9 +64,8 @@ class Roster:
         return SiteFrame(record.camera, time_s, record.width / record.height, sightings)
 
 
-def standing(person: Person, record: Record) -> tuple[float, float]:
-    """Returns where someone's feet are, in fractions of the picture."""
-    return feet_of(_in_fractions(person.box, record), record.width / record.height)[:2]
+def feet_in(person: Person, record: Record) -> Feet:
+    return feet_of(_in_fractions(person.box, record), record.width / record.height)
 
 
 def setup_for(topology: Topology, learnt: Learnt) -> SiteSetup:

@@ -35,7 +35,7 @@ class Trail:
     last_s: float
     last: Feet
     appearances: deque[bytes] = field(default_factory=lambda: deque(maxlen=APPEARANCES))
-    """Its latest ones, of which the last is the newest."""
+    """Its latest ones in full view, of which the last is the newest."""
     walked_s: float = -math.inf
     searches: int = 0
     """How often it has been looked for among those who had gone."""
@@ -88,7 +88,7 @@ class View:
             elif 0 < time_s - trail.last_s <= LONGEST_GAP_S:
                 self._walk(trail, feet)
             trail.last_s, trail.last = time_s, feet
-            if appearance:
+            if appearance and (feet.are_seen or not trail.appearances):
                 trail.appearances.append(appearance)
             self.present.append(trail)
         while len(self.moments) > RECENT_TICKS:

@@ -171,3 +171,13 @@ def test_nobody_is_merged_with_one_of_two_who_dress_alike(uniforms, people):
     leaving = [crossing(0, clothes(1), -2 + 2j * n, 2 + 2j * n) for n in range(uniforms)]
     records, _ = play(NORTH.film(leaving, 20), EAST.film([crossing(10, clothes(1))], 20))
     assert len(set(last_ids(records).values())) == people
+
+
+def test_a_track_that_passes_to_someone_else_in_a_doorway_does_not_merge_the_two():
+    leaving, coming = crossing(0, clothes(1)), crossing(4.01, clothes(2), 2.5, -2.5)
+    as_one = (
+        replace(record, people=tuple(replace(person, track=1) for person in record.people))
+        for record in EAST.film([leaving, coming], 8)
+    )
+    ids = last_ids(play(NORTH.film([leaving, coming], 8), as_one, floors=FLOORS)[0])
+    assert ids["north", 1] != ids["north", 2] == ids["east", 1]
