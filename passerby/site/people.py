@@ -13,6 +13,7 @@ MOST, LEAST = 3.0, -3.0  # bound the sum, so that two tracks that swap their peo
 PARTING_S = 2.0  # about how long it takes for that to show
 TOGETHER_S = 1.0  # tracks that one camera has shown together for longer are different people
 OTHER_CLOTHES = 0.7  # the difference of colours that one camera all but never shows in one person
+PASSING_S = 3.0  # between one person going and another coming, for a track to slip between them
 
 
 class People:
@@ -79,9 +80,12 @@ class People:
         return together_s > TOGETHER_S or (self._is_present(one) and self._is_present(other))
 
     def _is_unlike(self, trail: Trail, person: int) -> bool:
-        """Whether the trail's camera has seen that person, and always in quite other colours."""
+        """Whether the trail's camera saw that person go just as it began, in quite other colours."""
         own = [t for t in self._trails[person] if t.camera == trail.camera and t.appearances]
-        if not own or len(trail.appearances) < 2:
+        if (
+            not any(abs(t.last_s - trail.first_s) < PASSING_S for t in own)
+            or len(trail.appearances) < 2
+        ):
             return False
         rows = as_array(b"".join(t.appearances[-1] for t in (trail, *own)), len(own) + 1)
         return bool(colour_difference(rows[0], rows[1:]).min() > OTHER_CLOTHES)
