@@ -80,7 +80,7 @@ class People:
         return together_s > TOGETHER_S or (self._is_present(one) and self._is_present(other))
 
     def _is_unlike(self, trail: Trail, person: int) -> bool:
-        """Whether the trail's camera saw that person go just as it began, in quite other colours."""
+        """Whether the trail's camera saw that person go just as it began, in other colours."""
         own = [t for t in self._trails[person] if t.camera == trail.camera and t.appearances]
         if (
             not any(abs(t.last_s - trail.first_s) < PASSING_S for t in own)
