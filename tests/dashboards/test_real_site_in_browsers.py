@@ -168,7 +168,7 @@ async def test_chart_list_and_export_agree_in_a_browser_in_another_time_zone(sit
     for filters in ("period=24h", "period=all", f"day={local.date()}", "starred=true"):
         await page.goto(f"{site.url}/#history?{filters}")
         await page.locator(".counts .key").first.wait_for()
-        totals = page.locator(".counts .key:not([data-series=net]) b")
+        totals = page.locator(".counts .key b")
         counted = sum(map(int, await totals.all_inner_texts()))
         while await page.locator(".thumb").count() < counted:
             await page.locator(".thumb").last.scroll_into_view_if_needed()
