@@ -31,7 +31,7 @@ def own_network():
     """Moves this thread, and what it starts, into a network with no route out.
 
     Yields False, having done nothing, where that is not allowed. Chromium gathers no ICE candidate
-    on loopback alone, hence the veth pair. An IPv6 address that came later would abort its requests.
+    on loopback alone, hence the veth pair. A late IPv6 address would abort its requests.
     """
     libc = ctypes.CDLL(None)
     if sys.platform != "linux" or not shutil.which("ip"):
